@@ -88,9 +88,52 @@ def test_abilities(n_classes, n_items, form, weighted):
     assert_alike(*([task.posterior(votes, fitted)] for votes in (large, small)))
 
 
-@pytest.mark.parametrize("model", ["auto", "dawid-skene", "mace", "one-coin", "ibcc"])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("n_classes", [2, 7, 23])
+def test_a_table_in_single_precision_rounds_its_counts_and_nothing_else(n_classes, weighted):
+    small, large, rng = twins(n_classes, weighted)
+    table = np.log(rng.random((len(small.pairs.worker), n_classes), np.float32) + np.float32(0.01))
+    single, double = (
+        confusion.Confusions(table.astype(kind), np.zeros(n_classes)) for kind in (np.float32, float)
+    )
+    ours, exact = confusion.expected_counts(large, single), confusion.expected_counts(small, double)
+    assert ours.pairs.dtype == np.float32
+    np.testing.assert_allclose(ours.pairs, exact.pairs, rtol=1e-5, atol=1e-30)
+    assert_alike(ours[1:], exact[1:])
+    assert_alike([confusion.probabilities_of(large, single)], [confusion.probabilities_of(small, double)])
+
+
+def test_digamma_is_right_to_eleven_digits():
+    from scipy import special
+
+    from crowdweave.numerics.digamma import digamma
+
+    values = np.geomspace(1e-8, 1e12, 60_000).reshape(3, -1).T
+    np.testing.assert_allclose(digamma(values), special.digamma(values), rtol=1e-11, atol=1e-11)
+
+
+def pretend_large(monkeypatch, tables=False):
+    monkeypatch.setattr(votes_module, "LARGE_LABELS", 0)
+    monkeypatch.setattr(votes_module, "LARGE_LABELS_BY_CLASSES", 0)
+    monkeypatch.setattr(shards, "SHARD_LABELS", 500)
+    monkeypatch.setattr(shards, "LABELS_A_ROW", 0)
+    if tables:
+        monkeypatch.setattr(votes_module, "LARGE_TABLE", 0)
+
+
+@pytest.mark.parametrize(
+    ("model", "single"),
+    [
+        *((model, False) for model in ("auto", "dawid-skene", "mace", "one-coin", "ibcc")),
+        ("auto", True),
+        # Rounding may move a gain across the tolerance, and so the stop by a round.
+        *((cw.DawidSkene(prior_labels=prior, max_iter=20, tol=0), True) for prior in (0, 1)),
+    ],
+)
 @pytest.mark.parametrize("n_classes", [2, 4])
-def test_a_whole_fit_matches_numpy_and_has_the_same_bits_on_any_threads(model, n_classes, monkeypatch):
+def test_a_whole_fit_matches_numpy_and_has_the_same_bits_on_any_threads(
+    model, single, n_classes, monkeypatch
+):
     job = cw.simulate(items=600, workers=20, classes=n_classes)
 
     def fit(threads):
@@ -98,10 +141,22 @@ def test_a_whole_fit_matches_numpy_and_has_the_same_bits_on_any_threads(model, n
         return cw.aggregate(job.labels, job.gold.head(30), model).probabilities["probability"].to_numpy()
 
     by_numpy = fit(1)
-    monkeypatch.setattr(votes_module, "LARGE_LABELS", 0)
-    monkeypatch.setattr(votes_module, "LARGE_LABELS_BY_CLASSES", 0)
-    monkeypatch.setattr(shards, "SHARD_LABELS", 500)
-    monkeypatch.setattr(shards, "LABELS_A_ROW", 0)
+    pretend_large(monkeypatch, tables=single)
     alone = fit(1)
-    np.testing.assert_allclose(alone, by_numpy, atol=1e-6)
+    np.testing.assert_allclose(alone, by_numpy, atol=1e-5 if single else 1e-6)
     assert alone.tobytes() == fit(3).tobytes()
+    assert not single or np.abs(alone - by_numpy).max() > 1e-9
+
+
+def test_a_fine_tolerance_keeps_double_precision(monkeypatch):
+    labels, model = cw.simulate(items=600, workers=20, classes=4).labels, cw.DawidSkene(tol=1e-11)
+    exact = cw.aggregate(labels, model=model).answers["confidence"]
+    pretend_large(monkeypatch, tables=True)
+    np.testing.assert_allclose(cw.aggregate(labels, model=model).answers["confidence"], exact, atol=1e-10)
+
+
+def test_a_very_busy_worker_keeps_double_precision():
+    large = twins(2)[1]
+    busy = replace(large, offsets=np.array([0, 40_000]), worker=np.zeros(40_000, int))
+    assert [votes.precision(10**6) for votes in (large, busy)] == [np.float32, np.float64]
+    assert large.precision(10**5) == np.float64

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from crowdweave.numerics.arrays import Bools, Floats, Ints, compact, offsets_of, plain, sum_by
+from crowdweave.numerics.arrays import Bools, Floats, Ints, Precision, compact, offsets_of, plain, sum_by
 from crowdweave.numerics.logspace import softmax
 
 if TYPE_CHECKING:
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 NO_GOLD = -1
 # Below either of these, loading the compiled kernels would take longer than they save.
 LARGE_LABELS, LARGE_LABELS_BY_CLASSES = 50_000, 1_000_000
+LARGE_TABLE = 1 << 19
+# A worker's labels, past which their counts would lose too many digits in single precision.
+_MOST_IN_SINGLE = 1 << 15
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -134,6 +137,11 @@ class Votes(Layout):
         n_labels = max(self.n_labels, self.n_task_labels)
         return n_labels >= LARGE_LABELS and n_labels * self.n_classes >= LARGE_LABELS_BY_CLASSES
 
+    def precision(self, n_cells: int) -> Precision:
+        """Of a whole task's table. Sweeps of a large one wait on memory, so it is kept in half the room."""
+        is_single = self.is_large and n_cells >= LARGE_TABLE and self.per_worker.max() <= _MOST_IN_SINGLE
+        return np.float32 if is_single else np.float64
+
     @cached_property
     def sheet(self) -> "Sheet":
         from crowdweave.numerics.sweeps import Sheet
@@ -176,7 +184,9 @@ class Votes(Layout):
 
         owner = self.pairs.worker
         offsets = offsets_of(np.bincount(owner, minlength=self.n_workers))
-        return csr_array((np.ones(len(owner)), np.arange(len(owner)), offsets), (self.n_workers, len(owner)))
+        return csr_array(
+            (np.ones(len(owner), np.float32), np.arange(len(owner)), offsets), (self.n_workers, len(owner))
+        )
 
     def _items_by(self, column: Ints, n_columns: int) -> "csr_array":
         from scipy.sparse import csr_array

@@ -14,11 +14,13 @@ from crowdweave.models import confusion
 from crowdweave.models.base import TaskByTask
 from crowdweave.models.confusion import Confusions, Counts
 from crowdweave.models.start import fair_accuracy
-from crowdweave.numerics.arrays import Floats, blocks_of, ratio
+from crowdweave.numerics.arrays import Floats, Precision, blocks_of, ratio, row_sums
 from crowdweave.numerics.logspace import safe_log, vote_weight
 
 # Without priors a chance can reach zero, from which EM never returns.
 _LEAST_CHANCE = 1e-10
+# A much smaller gain would be lost in the rounding of single precision.
+_FINEST_TOL_IN_SINGLE = 1e-6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +41,9 @@ class DawidSkene(TaskByTask):
     def fit_task(self, votes: Votes, run: Run, start: Counts | None = None) -> TaskFit[Floats]:
         """`start` stands in for the counts of the vote."""
         stopping = Stopping("Dawid-Skene", self.max_iter, self.tol, votes.n_labels)
-        steps = _Steps(votes, self.prior_labels, start, run.threads)
+        n_cells = len(votes.pairs.worker) * votes.n_classes
+        precision = np.float64 if 0 < self.tol < _FINEST_TOL_IN_SINGLE else votes.precision(n_cells)
+        steps = _Steps(votes, self.prior_labels, start, run.threads, precision)
         fitted, shards, ending = run_em(steps, split(votes, run), stopping)
         right = confusion.per_worker(votes, confusion.on_diagonal(votes, fitted.counts))
         accuracy = (right + 1 / votes.n_classes) / (votes.per_worker + 1)
@@ -54,10 +58,21 @@ class _Parameters(NamedTuple):
 
 
 class _Steps(Steps[Votes, _Parameters]):
-    def __init__(self, votes: Votes, strength: float, first: Counts | None = None, threads: int = 1) -> None:
+    def __init__(
+        self,
+        votes: Votes,
+        strength: float,
+        first: Counts | None = None,
+        threads: int = 1,
+        precision: Precision = np.float64,
+    ) -> None:
         self.votes, self.strength, self.first, self.threads = votes, strength, first, threads
-        fair = fair_accuracy(votes.n_classes)
-        self.if_right, self.if_wrong = strength * fair, strength * (1 - fair) / (votes.n_classes - 1)
+        self.precision, fair = precision, fair_accuracy(votes.n_classes)
+        self.if_wrong = strength * (1 - fair) / (votes.n_classes - 1)
+        self.bonus = strength * fair - self.if_wrong
+        never = np.ones((votes.n_workers, votes.n_classes))
+        never[votes.pairs.worker, votes.pairs.label] = 0
+        self.unseen = self.if_wrong * row_sums(never)[:, None] + self.bonus * never
 
     def start(self, shards: Shards[Votes]) -> _Parameters:
         return self._maximise(self.first or confusion.starting_counts(shards, self.votes.n_classes))
@@ -72,22 +87,24 @@ class _Steps(Steps[Votes, _Parameters]):
         return parameters.log_prior
 
     def _maximise(self, counts: Counts) -> _Parameters:
-        votes = self.votes
-        log_rows = np.log((confusion.per_worker(votes, counts.pairs) + self.strength).clip(_LEAST_CHANCE))
+        votes, pairs = self.votes, counts.pairs.astype(self.precision, copy=False)
+        rows = (confusion.per_worker(votes, pairs) + self.strength).clip(_LEAST_CHANCE)
         classes = counts.classes + self.strength
         log_shares = safe_log(ratio(classes, classes.sum()))
-        log_chance = np.empty(counts.pairs.shape)
+        log_chance = np.empty(pairs.shape, self.precision)
 
         def fill(block: slice) -> float:
             """With many classes, the table is as large as the labels."""
-            imagined = np.full(log_chance[block].shape, self.if_wrong)
-            imagined[np.arange(len(imagined)), votes.pairs.label[block]] = self.if_right
-            cells = counts.pairs[block] + imagined
-            np.log(cells if self.strength else cells.clip(_LEAST_CHANCE), out=cells)
-            np.subtract(cells, log_rows.take(votes.pairs.worker[block], axis=0), out=log_chance[block])
-            return float(np.einsum("pk,pk->", imagined, cells))
+            cells = np.add(pairs[block], self.if_wrong, out=log_chance[block])
+            flat, named = cells.ravel(), np.arange(0, cells.size, votes.n_classes) + votes.pairs.label[block]
+            flat[named] += self.bonus
+            if not self.strength:
+                cells.clip(_LEAST_CHANCE, out=cells)
+            cells /= rows.take(votes.pairs.worker[block], axis=0)
+            np.log(cells, out=cells)
+            return float(self.if_wrong * flat.sum(dtype=float) + self.bonus * flat[named].sum(dtype=float))
 
-        # Cells for labels that a worker never gave hold the prior alone, and add only a constant.
+        # Cells for labels that a worker never gave hold the prior alone: a constant over their row's total.
         log_prior = sum(Run(threads=self.threads).map(fill, blocks_of(log_chance)))
-        log_prior += self.strength * (log_shares.sum() - log_rows.sum())
-        return _Parameters(Confusions(log_chance, log_shares), counts.pairs, log_prior)
+        log_prior += self.strength * log_shares.sum() - np.einsum("wk,wk->", self.unseen, np.log(rows))
+        return _Parameters(Confusions(log_chance, log_shares), pairs, log_prior)

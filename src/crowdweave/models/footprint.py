@@ -25,7 +25,7 @@ class _Floats(NamedTuple):
 _HELD = {
     "auto": _Floats(label=5, shard_cell=8),
     "tlc-fast": _Floats(shard_cell=1),
-    "dawid-skene": _Floats(label=4, pair_cell=4),
+    "dawid-skene": _Floats(label=4, pair_cell=2),
     "ibcc": _Floats(label=4, pair_cell=4),
     "ebcc": _Floats(label=4, shard_cell=1, pair_cell=4),
     "glad": _Floats(label=5, shard_cell=1),

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+Precision = type[np.floating[Any]]
 
 # numpy reduces along a short last axis slowly, so narrow tables go column by column.
 _NARROW = 12
@@ -67,8 +68,8 @@ def shares(table: Floats) -> Floats:
 
 
 def plain(array: NDArray[Any]) -> NDArray[Any]:
-    """As the one type of integers, or of floats, for which kernels are compiled."""
-    return np.require(array, np.float64 if array.dtype.kind == "f" else np.int64, ["C", "W"])
+    """As kernels are compiled for it: contiguous, writable, and with integers of one size."""
+    return np.require(array, None if array.dtype.kind == "f" else np.int64, ["C", "W"])
 
 
 def offsets_of(counts: Ints) -> Ints:

@@ -4,6 +4,9 @@ A sweep takes the items a block at a time, so that the memory in use stays in th
 it adds a table's row for each label, normalises, and adds the probabilities to a row of counts for each
 label. An item's scores have a column for each class of each kind of item, with the class varying fastest.
 Two classes are compiled apart, with their short loops unrolled. One compilation serves any other number.
+
+Tables and their counts may be in single precision. Scores are always double. Totals are handed over only at
+the end, because two threads' small arrays may share a line of the cache.
 """
 
 import math
@@ -17,9 +20,9 @@ from numba.extending import intrinsic
 from crowdweave.numerics.arrays import Floats, Ints
 from crowdweave.numerics.jit import inline, jit
 
-_BLOCK_CELLS, _LARGE_CELLS = 2048, 1 << 19
+_BLOCK_CELLS = 2048
 # Rows are asked of memory this many labels before they are needed.
-_AHEAD = 32
+_AHEAD = 64
 _LEAST_EXPONENT = -700.0
 _LOG_2_HIGH, _LOG_2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
 # Adding this rounds to a whole number, and leaves it in the low bits with a float's exponent bias.
@@ -49,12 +52,6 @@ def _shape(sheet: Sheet) -> tuple[int, int]:
     return n_classes, n_classes * len(sheet.eases)
 
 
-@inline
-def _block(n_items: int, width: int, table_cells: int) -> int:
-    """How many items to take at a time. Tables that would evict each other from the cache get long turns."""
-    return max(1, min(n_items, (_BLOCK_CELLS if table_cells < _LARGE_CELLS else table_cells) // width))
-
-
 def _address(context: Any, builder: Any, kind: Any, array: Any, place: Any) -> Any:
     return builder.gep(context.make_array(kind)(context, builder, array).data, [place])
 
@@ -66,18 +63,18 @@ def _adding(lanes: int) -> Any:
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector, lane = ir.VectorType(ir.DoubleType(), lanes), ir.IntType(32)
-        target, source = (
-            builder.bitcast(
-                _address(context, builder, signature.args[n], *arguments[n : n + 2]), vector.as_pointer()
-            )
-            for n in (0, 2)
-        )
-        factor = vector(None)
+        def run_of(n: int) -> Any:
+            vector = ir.VectorType(context.get_value_type(signature.args[n].dtype), lanes)
+            address = _address(context, builder, signature.args[n], *arguments[n : n + 2])
+            return builder.bitcast(address, vector.as_pointer())
+
+        target, source, doubles = run_of(0), run_of(2), ir.VectorType(ir.DoubleType(), lanes)
+        factor = doubles(None)
         for place in range(lanes):
-            factor = builder.insert_element(factor, arguments[4], lane(place))
-        scaled = builder.fmul(factor, builder.load(source, align=8))
-        builder.store(builder.fadd(builder.load(target, align=8), scaled), target, align=8)
+            factor = builder.insert_element(factor, arguments[4], ir.IntType(32)(place))
+        scaled = builder.fmul(factor, builder.fpext(builder.load(source, align=4), doubles))
+        before = builder.load(target, align=4)
+        builder.store(builder.fadd(before, builder.fptrunc(scaled, before.type)), target, align=4)
 
     def add(typing: Any, target: Any, at: Any, source: Any, start: Any, factor: Any) -> Any:
         return types.void(target, types.int64, source, types.int64, types.float64), generate
@@ -117,8 +114,10 @@ def _add(target: Floats, at: int, source: Floats, start: int, factor: float, wid
 @inline
 def _fetch_ahead(table: Floats, row: Ints, at: Any, width: int) -> None:
     start = row[np.uint64(min(at + _AHEAD, len(row) - 1))] * width
-    for column in range(0, min(width - 1, 32), 8):
-        _prefetch(table, start + column)
+    _prefetch(table, start)
+    if width > 10:
+        for quarter in range(1, 4):
+            _prefetch(table, start + quarter * width // 4)
     _prefetch(table, start + width - 1)
 
 
@@ -240,16 +239,17 @@ def confusions(
 ) -> float:
     """Adds to `totals`, and to `answers` or, if that is empty, to `counts`. Gives the log evidence."""
     n_items, width, evidence = len(sheet.gold), _shape(sheet)[1], 0.0
-    block = _block(n_items, width, counts.size)
-    scores = np.empty(block * width)
+    block = max(1, _BLOCK_CELLS // width)
+    scores, own_totals = np.empty(block * width), np.zeros(width)
     for first in range(0, n_items, block):
         last = min(first + block, n_items)
         _gather(scores, sheet, first, last, pair, log_chance, width)
-        evidence += _normalise(scores, sheet, first, last, log_prior, totals)
+        evidence += _normalise(scores, sheet, first, last, log_prior, own_totals)
         if len(answers):
             _sum_kinds(scores, first, last, width, answers)
         else:
             _scatter(scores, sheet, first, last, pair, counts, width)
+    _add(totals, 0, own_totals, 0, 1.0, width)
     return evidence
 
 
@@ -306,7 +306,7 @@ def abilities(
     and to `answers` or, if that is empty, to `credit` and `exposure`. It gives the log evidence.
     """
     n_items, (n_classes, width), n_costs, evidence = len(sheet.gold), _shape(sheet), cost.shape[1], 0.0
-    block = _block(n_items, width, cost.size)
+    block, own_totals = max(1, _BLOCK_CELLS // width), np.zeros(width)
     scores, spare, costs = np.empty(block * width), np.empty(block * width), np.empty(block * n_costs)
     for first in range(0, n_items, block):
         last = min(first + block, n_items)
@@ -323,7 +323,7 @@ def abilities(
             for run in range(len(costs)):
                 for cell in range(np.uint64(run * n_classes), np.uint64((run + 1) * n_classes)):
                     scores[cell] -= costs[run]
-        evidence += _normalise(scores, sheet, first, last, log_prior, totals)
+        evidence += _normalise(scores, sheet, first, last, log_prior, own_totals)
         if len(answers):
             _sum_kinds(scores, first, last, width, answers)
             continue
@@ -336,4 +336,5 @@ def abilities(
             for run in range(len(costs)):
                 costs[run] = _top_and_sum(scores, run * n_classes, n_classes)[1]
             _scatter(costs, sheet, first, last, row, exposure, len(sheet.eases))
+    _add(totals, 0, own_totals, 0, 1.0, width)
     return evidence

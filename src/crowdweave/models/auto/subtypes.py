@@ -4,7 +4,7 @@ Without it, the items that split lenient workers from strict ones are all taken 
 classes, a subtype is too easily mistaken for a neighbouring class.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from crowdweave.models.auto.borrowing import Borrowed
 from crowdweave.models.auto.counting import CountingMember
 from crowdweave.models.confusion import Confusions, Counts, expected_counts
 from crowdweave.models.start import starting_probabilities, starting_weights
-from crowdweave.numerics.arrays import Floats, row_sums
+from crowdweave.numerics.arrays import Floats, Precision, row_sums
 from crowdweave.numerics.logspace import sigmoid
 
 _SUBTYPES = 3
@@ -25,19 +25,24 @@ _PSEUDO_LABELS, _USUAL_ODDS = 7, 4
 _MOST_ITERATIONS, _TOLERANCE, _LEAST_GAIN = 60, 2e-5, 0.04
 
 
+@dataclass(frozen=True, eq=False)
 class SubtypeMember(CountingMember):
+    precision: Precision
+
     def estimate(self) -> Confusions:
         """Variational: the expected log of each chance."""
-        from scipy.special import digamma
-
         votes, borrowed, own = self.outline, self.borrowed, self.counts.pairs
+        if votes.is_large:
+            from crowdweave.numerics.digamma import digamma
+        else:
+            from scipy.special import digamma  # type: ignore[no-redef]
         hoped = sigmoid(np.log(_USUAL_ODDS) + borrowed.edge).clip(0.05, 0.95)[votes.pairs.worker]
         imagined = _PSEUDO_LABELS * confusion.right_or_wrong(votes, hoped, 1 - hoped)
-        cells = np.tile(imagined + borrowed.pairs / _SUBTYPES, _SUBTYPES)
+        cells = np.tile((imagined + borrowed.pairs / _SUBTYPES).astype(self.precision), _SUBTYPES)
         cells += own
-        rows = np.tile(_PSEUDO_LABELS + borrowed.rows / _SUBTYPES, _SUBTYPES)
+        rows = np.tile((_PSEUDO_LABELS + borrowed.rows / _SUBTYPES).astype(self.precision), _SUBTYPES)
         rows += confusion.per_worker(votes, own)
-        log_chance = digamma(cells, out=cells)
+        log_chance = digamma(cells)
         log_chance -= digamma(rows).take(votes.pairs.worker, axis=0)
         items = self.counts.classes.reshape(_SUBTYPES, -1) + 1
         classes = items.sum(axis=0) + self.voted
@@ -48,7 +53,8 @@ class SubtypeMember(CountingMember):
 def fit_subtypes(votes: Votes, shards: Shards[Votes], borrowed: Borrowed) -> SubtypeMember:
     counts = shards.total(_starting_counts, starting_weights(shards, votes.n_classes))
     voted = counts.classes.reshape(_SUBTYPES, -1).sum(axis=0)
-    steps = _Steps(SubtypeMember(confusion.outline_of(votes), counts, voted, borrowed))
+    precision = votes.precision(counts.pairs.size)
+    steps = _Steps(SubtypeMember(confusion.outline_of(votes), counts, voted, borrowed, precision))
     tolerance = _TOLERANCE + _LEAST_GAIN / votes.n_labels
     return run_em(steps, shards, Stopping("Subtypes", _MOST_ITERATIONS, tolerance, votes.n_labels))[0]
 

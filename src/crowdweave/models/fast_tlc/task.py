@@ -7,7 +7,7 @@ import numpy as np
 from crowdweave.core.votes import Votes
 from crowdweave.models.fast_tlc.hierarchy import Gaussians
 from crowdweave.models.fast_tlc.response import EASE_SHARES, EASES, MOST_ABILITY, OrderedResponse, Response
-from crowdweave.numerics.arrays import Floats, column_sums, plain
+from crowdweave.numerics.arrays import Floats, Precision, column_sums, plain
 from crowdweave.numerics.logspace import log_softmax, safe_log
 
 _LEAN_VARIANCE = 0.5
@@ -58,14 +58,19 @@ def first_parameters(votes: Votes, voted: Floats, gold_weights: Floats | None) -
     if gold_weights is not None:
         ability = gold_weights * response.usual_ability() / Response(votes.n_classes).usual_ability()
     log_prior = _log_prior(np.zeros((len(EASES), votes.n_classes)), voted)
-    return parameters_at(response, ability, lean, log_prior, voted)
+    return parameters_at(response, ability, lean, log_prior, voted, votes.precision(lean.size * len(EASES)))
 
 
 def parameters_at(
-    response: Response, ability: Floats, lean: Floats, log_prior: Floats, voted: Floats
+    response: Response,
+    ability: Floats,
+    lean: Floats,
+    log_prior: Floats,
+    voted: Floats,
+    precision: Precision = np.float64,
 ) -> TaskParameters:
     log_guess = log_softmax(lean)
-    log_normaliser = response.log_normaliser(ability, log_guess)
+    log_normaliser = response.log_normaliser(ability, log_guess).astype(precision, copy=False)
     return TaskParameters(response, ability, lean, log_guess, log_normaliser, log_prior, voted)
 
 
@@ -119,7 +124,7 @@ def _sweep(
     response, log_prior = parameters.response, plain(parameters.log_prior.ravel())
     near = plain(response.table) if isinstance(response, OrderedResponse) else _NO_TABLE
     cost = plain(parameters.log_normaliser.reshape(votes.n_workers, -1))
-    sums = np.zeros(votes.n_workers), np.zeros(cost.shape), np.zeros(len(log_prior))
+    sums = np.zeros(votes.n_workers), np.zeros(cost.shape, cost.dtype), np.zeros(len(log_prior))
     sheet = votes.sheet._replace(eases=tuple(EASES.tolist()))
     worker, ability = plain(votes.worker), plain(parameters.ability)
     return *sums, sweeps.abilities(sheet, worker, ability, near, cost, log_prior, *sums, answers)
@@ -154,8 +159,9 @@ def update(
         lean = lean + (slope / (2 * expected.variance + 1 / _LEAN_VARIANCE)).clip(
             -_LONGEST_STEP, _LONGEST_STEP
         )
+    log_prior = _log_prior(statistics.items, parameters.voted)
     return parameters_at(
-        response, ability, lean, _log_prior(statistics.items, parameters.voted), parameters.voted
+        response, ability, lean, log_prior, parameters.voted, parameters.log_normaliser.dtype.type
     )
 
 
