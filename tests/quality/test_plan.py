@@ -7,10 +7,11 @@ import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from scipy.stats import norm
 
 import crowdweave as cw
 from crowdweave.core.fit import TaskFit
-from crowdweave.quality.gains import outlook_of, walks
+from crowdweave.quality.gains import outlook_of, walks, worth_of_turning
 from crowdweave.quality.plan import buy
 from tests.quality.crowds import answers_of, full_panel, table_of, with_fields
 from tests.support import accuracy, panel
@@ -34,13 +35,45 @@ def test_walks_equal_enumeration():
 
 
 def test_two_labels_are_bought_where_one_could_change_nothing():
-    gains = np.array([[0, 0.3, 0.3], [0.1, 0.12, 0.13], [0.2, 0.2, 0.2], [0, 0, 0]])
+    gains = np.array([[0, 0.5, 0.5], [0.11, 0.13, 0.14], [0.4, 0.4, 0.4], [0, 0, 0]])
     for budget in range(7):
         every = (n for n in itertools.product(range(4), repeat=4) if sum(n) <= budget)
         best = max(np.pad(gains, ((0, 0), (1, 0)))[range(4), n].sum() for n in every)
         bought = buy(gains, np.full(4, 3), budget)
         assert bought.n_more.sum() <= budget
         assert bought.gain.sum() == pytest.approx(best)
+
+
+def test_a_second_label_waits_unless_it_gains_twice_what_another_item_would():
+    for second, expected in (0.19, [1, 1]), (0.21, [2]):
+        bought = buy(np.array([[0.25, 0.25 + second], [0.1, 0.1]]), np.full(2, 2), 2)
+        assert bought.n_more.tolist() == expected
+        assert bought.gain.sum() == pytest.approx(0.25 + (0.1 if len(expected) == 2 else second))
+
+
+def test_no_item_is_bought_that_the_wanted_gain_can_do_without():
+    bought = buy(np.array([[0.25, 0.4], [0.1, 0.1]]), np.full(2, 2), None, wanted=0.39)
+    assert (bought.item.tolist(), bought.n_more.tolist()) == ([0], [2])
+
+
+@pytest.mark.parametrize("spread", [0, 0.3, 2])
+def test_the_worth_of_turning_equals_its_integral(spread):
+    mended, spoiled = np.array([0.3, 0.2, 0.01, 0, 0.5, 0]), np.array([0.1, 0.2, 0.4, 0.3, 0, 0])
+    x, step = np.linspace(-12, 12, 100_001, retstep=True)
+    either = np.outer(mended, norm.pdf(x, spread / 2)) - np.outer(spoiled, norm.pdf(x, -spread / 2))
+    assert worth_of_turning(mended, spoiled, spread) == pytest.approx(either.clip(0).sum(1) * step, abs=1e-7)
+
+
+def test_one_label_can_turn_a_lead_of_two_only_where_workers_differ():
+    def gain(accuracies):
+        given = full_panel(accuracies, 3000)[0].astype(float)
+        given[:1000, 2:] = np.nan
+        outcome = cw.aggregate(table_of(given).cast({"label": int}))._outcome
+        gains = outlook_of(outcome.labels.tasks[0], outcome.fits[0]).gains
+        return gains[:1000, 0][given[:1000, 0] == given[:1000, 1]].mean()
+
+    assert gain([0.65] * 6) < 0.001
+    assert gain([0.65] * 3 + [0.95] * 3) > 0.02
 
 
 def test_the_plan_keeps_its_budget_and_its_rules(crowd, result):

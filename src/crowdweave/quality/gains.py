@@ -3,6 +3,7 @@
 An item has an ease, from 0 (workers guess) to 1 (they never err). The task's tallies give the spread of
 eases, and an item's own tally says where it lies. New labels then walk the lead between the answer and its
 challenger up or down, and gain whatever probability they would move from a wrong answer to a right one.
+Where workers differ, so do the weights of their labels, and a lead that falls short may still be enough.
 """
 
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from crowdweave.core.labels import Task
 from crowdweave.core.votes import Votes
 from crowdweave.numerics.arrays import Bools, Floats, Ints, ratio, row_sums, shares
 from crowdweave.numerics.intervals import Z
-from crowdweave.numerics.logspace import softmax
+from crowdweave.numerics.logspace import safe_log, softmax
 from crowdweave.quality.answers import answered
 from crowdweave.quality.leaning import ratings_of
 from crowdweave.quality.reference import Reference, checks_of, questions_of
@@ -24,12 +25,15 @@ _EASE_BORDERS = np.linspace(0, 1, 21)
 _EASES = (_EASE_BORDERS[1:] + _EASE_BORDERS[:-1]) / 2
 _MOST_ITEMS_FITTED = 5_000
 _SURE = 1e-5
+# Log odds are rounded to one part in this many.
+_ODDS_STEPS = 1000
 # An item is ambiguous if a new label favours the truth by under this share of the usual margin.
 _AMBIGUOUS_PULL = 0.4
 _FEWEST_FOR_AMBIGUITY = 5
 # The shares of items that may have any ease, and on which all guess, however alike the rest are.
 _ODD_ITEMS = 0.03
 _GUESSED_ITEMS = 0.02
+_PSEUDO_LABELS = 8
 
 
 class Outlook(NamedTuple):
@@ -89,7 +93,7 @@ def _for_numbers(task: Task, fit: TaskFit[Any]) -> Outlook:
 
 def _for_classes(votes: Votes, probabilities: Floats) -> Outlook:
     rest, tally, items = shares(probabilities), votes.tally().astype(int), np.arange(votes.n_items)
-    answer = rest.argmax(axis=1)
+    answer, spread = rest.argmax(axis=1), _spread_of_weights(votes, rest)
     confidence = rest[items, answer]
     rest[items, answer] = 0
     error, challenger = row_sums(rest), rest.argmax(axis=1)
@@ -107,13 +111,19 @@ def _for_classes(votes: Votes, probabilities: Floats) -> Outlook:
     (if_kept, kept), (if_turned, turned) = eases_if_true(answer), eases_if_true(challenger)
     open_items = np.flatnonzero(error > _SURE)
     # Several challengers count as one of their typical size.
-    odds = (confidence * ratio(error, row_sums(rest**2), empty=0))[open_items, None]
+    odds = (confidence * ratio(error, row_sums(rest**2), empty=0))[open_items]
+    # Items with like tallies and odds are worked out once.
+    step = (_ODDS_STEPS * np.log(odds)).round().astype(int)
+    keys = (step * len(if_kept) + kept[open_items]) * len(if_turned) + turned[open_items]
+    _, firsts, alike = np.unique(keys, return_index=True, return_inverse=True)
+    odds, examples = np.exp(step[firsts, None] / _ODDS_STEPS), open_items[firsts]
     gains = np.zeros((votes.n_items, MOST_MORE))
     challenge = (1 - accuracy) * _collisions(votes, tally, answer)
     for more, leads in enumerate(walks(accuracy, challenge)):
-        mended = np.einsum("ts,sd->td", if_turned, leads[:, more + 2 :])[turned[open_items]]
-        spoiled = np.einsum("ts,sd->td", if_kept, leads[:, more::-1])[kept[open_items]]
-        gains[open_items, more] = error[open_items] * row_sums((mended - odds * spoiled).clip(0))
+        mended = np.einsum("ts,sd->td", if_turned, leads)[turned[examples]]
+        spoiled = np.einsum("ts,sd->td", if_kept, leads[:, ::-1])[kept[examples]]
+        net = row_sums(worth_of_turning(mended, odds * spoiled, spread * np.sqrt(more + 1)))
+        gains[open_items, more] = error[open_items] * net[alike]
     pull = accuracy - challenge
     is_weak = pull < _AMBIGUOUS_PULL * (np.exp(log_prior) * pull).sum()
     ambiguity = confidence * row_sums(if_kept * is_weak)[kept] + error * row_sums(if_turned * is_weak)[turned]
@@ -130,6 +140,25 @@ def walks(up: Floats, down: Floats) -> list[Floats]:
         ]
         tables.append(np.sum(moved, axis=0))
     return tables[1:]
+
+
+def worth_of_turning(mended: Floats, spoiled: Floats, spread: float) -> Floats:
+    """Mended less spoiled, if an answer turns only where that pays.
+
+    Beyond the lead, the labels' weights bring evidence: a normal log likelihood ratio with this deviation.
+    """
+    from scipy.special import ndtr
+
+    margin = (safe_log(mended) - safe_log(spoiled)) / max(spread, 1e-9)
+    return np.asarray(mended * ndtr(margin + spread / 2) - spoiled * ndtr(margin - spread / 2))
+
+
+def _spread_of_weights(votes: Votes, probabilities: Floats) -> float:
+    """The standard deviation, over the labels, of their workers' log odds of being right."""
+    right = votes.by_worker(votes.support(probabilities))
+    crowd = (right.sum() + 1) / (votes.n_labels + 2)
+    accuracy = (right + _PSEUDO_LABELS * crowd) / (votes.per_worker + _PSEUDO_LABELS)
+    return float(np.log(accuracy / (1 - accuracy))[votes.worker].std())
 
 
 def _collisions(votes: Votes, tally: Ints, answer: Ints) -> float:

@@ -10,6 +10,8 @@ from crowdweave.numerics.arrays import Bools, Floats, Ints
 
 # A label that should mend fewer answers than this is not worth buying.
 LEAST_GAIN = 1e-4
+# An item's first new label may settle it, so what further ones gain counts for less: a later round can tell.
+_CAN_WAIT = 0.5
 
 
 class Purchases(NamedTuple):
@@ -37,7 +39,9 @@ def buy(gains: Floats, room: Ints, budget: int | None, wanted: float = np.inf) -
     items = np.flatnonzero((gains.max(axis=1) > LEAST_GAIN) & (room > 0))
     reach = np.minimum(np.arange(most + 1), room[items, None])
     totals = np.take_along_axis(np.pad(gains[items], ((0, 0), (1, 0))), reach, axis=1)
-    prices = _concave_slopes(totals).round(12)
+    urgent = totals.copy()
+    urgent[:, 2:] -= _CAN_WAIT * (totals[:, 2:] - totals[:, 1:2])
+    prices = _concave_slopes(urgent).round(12)
     row, step = np.nonzero(prices > LEAST_GAIN)
     order = np.argsort(-prices[row, step], kind="stable")
     row, step = row[order], step[order]
@@ -49,6 +53,9 @@ def buy(gains: Floats, room: Ints, budget: int | None, wanted: float = np.inf) -
     spent = int(np.append(ends[gained[ends] >= wanted], ends[-1])[0])
     rows, firsts, n_more = np.unique(row[:spent], return_index=True, return_counts=True)
     rows, n_more = rows[np.argsort(firsts)], n_more[np.argsort(firsts)]
+    # The last run bought may gain so much that the last items are no longer needed.
+    needed = np.searchsorted(np.cumsum(totals[rows, n_more]), wanted) + 1
+    rows, n_more = rows[:needed], n_more[:needed]
     bought = Purchases(items[rows], n_more, totals[rows, n_more])
     if budget is None or spent in (0, budget, len(row)) or gained[spent] >= wanted:
         return bought
