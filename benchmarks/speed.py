@@ -129,7 +129,7 @@ def threads():
         labels = cw.read(frame)
         for model in "auto", "dawid-skene":
             seconds, prints = {}, set()
-            for count in "121212":
+            for count in "12" * 5:
                 with patch.dict(os.environ, CROWDWEAVE_THREADS=count):
                     took, result = timed(partial(cw.aggregate, labels, model=model), repeats=1)
                 seconds[count] = min(took, seconds.get(count, took))

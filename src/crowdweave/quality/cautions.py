@@ -53,7 +53,7 @@ class _Counts(NamedTuple):
     n_labels: int
     n_checked: int
     """The items on which a worker met another, or gold."""
-    given: Ints | int
+    given: Floats | int
     """By class, as is `expected`. Both are 0 for the other kinds."""
     expected: Floats | int
 
@@ -87,7 +87,8 @@ def _count(task: Task, answers: Any) -> _Counts:
     sizes = len(task.items), layout.n_labels, int(np.count_nonzero(checked))
     if task.kind not in ("class", "ordinal"):
         return _Counts(*sizes, 0, 0)
-    return _Counts(*sizes, np.bincount(task.label, minlength=len(task.values)), column_sums(answers))
+    votes = task.votes
+    return _Counts(*sizes, sum_by(votes.pairs.label, votes.per_pair, votes.n_classes), column_sums(answers))
 
 
 def _luck(task: Task, probabilities: Floats, shares: Floats) -> _Luck:
