@@ -15,7 +15,7 @@ from crowdweave.core.labels import Task
 from crowdweave.core.votes import Votes
 from crowdweave.numerics.arrays import Bools, Floats, Ints, ratio, row_sums, shares
 from crowdweave.numerics.intervals import Z
-from crowdweave.numerics.logspace import safe_log, softmax
+from crowdweave.numerics.logspace import safe_log, softmax, vote_weight
 from crowdweave.quality.answers import answered
 from crowdweave.quality.leaning import ratings_of
 from crowdweave.quality.reference import Reference, checks_of, questions_of
@@ -158,7 +158,7 @@ def _spread_of_weights(votes: Votes, probabilities: Floats) -> float:
     right = votes.by_worker(votes.support(probabilities))
     crowd = (right.sum() + 1) / (votes.n_labels + 2)
     accuracy = (right + _PSEUDO_LABELS * crowd) / (votes.per_worker + _PSEUDO_LABELS)
-    return float(np.log(accuracy / (1 - accuracy))[votes.worker].std())
+    return float(vote_weight(accuracy, votes.n_classes)[votes.worker].std())
 
 
 def _collisions(votes: Votes, tally: Ints, answer: Ints) -> float:
