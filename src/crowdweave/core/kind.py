@@ -22,7 +22,7 @@ from crowdweave.core.votes import Question, Votes
 from crowdweave.numerics.arrays import Bools, Floats, Ints
 
 if TYPE_CHECKING:
-    from crowdweave.core.labels import Task
+    from crowdweave.core.labels import Task, Total
 
 
 class Decisions(NamedTuple):
@@ -192,6 +192,10 @@ class Structured(Kind):
 
     pools_workers: ClassVar[bool] = True
     """Whether its own model carries ability among its tasks. If not, `Task.reputation` does."""
+
+    def survey(self, task: "Task", total: "Total") -> Any:
+        """Find what `questions` and `join` must know of the whole task. They read it in `Task.survey`."""
+        return None
 
     @abstractmethod
     def simulate(self, crowd: MadeUpCrowd) -> tuple[pl.DataFrame, pl.DataFrame]:

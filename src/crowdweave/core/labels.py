@@ -80,6 +80,8 @@ class Task:
     """The labels that are themselves their item's gold, and so say nothing of their worker's skill."""
     reputation: Reputation | None = None
     """For a kind that asks a `Structure`, once other tasks have shown its workers' ability."""
+    survey: Any = None
+    """What `Structured.survey` found over all the blocks, before the fit."""
     settled: pl.Series | None = None
     """Like `gold`, for answers that fix their own items, and that no model or score may see."""
     disputed_gold: pl.Series | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -300,6 +300,26 @@ class Structure(Layout):
     reputation: Reputation | None = None
     past: Floats | None = None
     """By worker: the sum of a history's `EvidenceRecord` rows for this type of question."""
+    whole: ClassVar[tuple[str, ...]] = ()
+    """Its own fields that are neither by label nor by item, and so stay in an outline."""
+
+    @property
+    def effort(self) -> Ints:
+        """Like `offsets`, for the work of a fit. A label that is a class counts 1."""
+        return self.offsets
+
+    def between(self, first: int, last: int) -> Self:
+        """Give the items from `first` up to `last`. A subclass adds its own fields."""
+        labels, offsets = self.labels_between(first, last), self.offsets[first : last + 1]
+        own = {"worker": self.worker[labels], "has_gold": self.has_gold[first:last]}
+        return replace(self, offsets=offsets - offsets[0], **own)
+
+    def labels_between(self, first: int, last: int) -> slice:
+        return slice(self.offsets[first], self.offsets[last])
+
+    def blank(self) -> Any:
+        """Give the model's answers for these items, none of which has a label."""
+        raise NotImplementedError
 
 
 Plain = Votes | Ratings

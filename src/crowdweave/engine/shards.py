@@ -10,7 +10,7 @@ from typing import Any, Generic, Self, TypeVar, cast
 import numpy as np
 
 from crowdweave.core.fit import Estimates
-from crowdweave.core.votes import Ratings, Votes
+from crowdweave.core.votes import Ratings, Structure, Votes
 from crowdweave.engine.run import Run
 from crowdweave.engine.threads import in_order
 from crowdweave.numerics.arrays import Floats, Ints, offsets_of
@@ -19,9 +19,11 @@ SHARD_LABELS = 1 << 17
 # Each shard clears and adds a whole table of statistics, which its labels must repay.
 LABELS_A_ROW = 4
 
-Answers = TypeVar("Answers", Floats, Estimates)
+Answers = TypeVar("Answers")
+"""An array or `Estimates` by item, or anything that has a static method `concatenated`."""
 Shard = TypeVar("Shard")
-Labelled = TypeVar("Labelled", Votes, Ratings)
+Labelled = TypeVar("Labelled", bound=Votes | Ratings | Structure)
+Valued = TypeVar("Valued", Votes, Ratings)
 Other = TypeVar("Other")
 Statistics = TypeVar("Statistics")
 """An array, or a tuple of numbers and arrays, each of which adds across shards."""
@@ -81,8 +83,8 @@ def concatenated(parts: Sequence[Answers]) -> Answers:
     if len(parts) == 1:
         return parts[0]
     if isinstance(parts[0], Estimates):
-        return Estimates(*map(np.concatenate, zip(*parts, strict=True)))
-    return np.concatenate(parts)
+        return cast(Answers, Estimates(*map(np.concatenate, zip(*parts, strict=True))))
+    return cast(Answers, getattr(parts[0], "concatenated", np.concatenate)(parts))
 
 
 def joined(groups: Sequence[Shards[Shard]]) -> Shards[Shard]:
@@ -102,12 +104,14 @@ class Outline(ABC):
 def cut(votes: Labelled) -> list[Labelled]:
     """Shards of about equal size. Their boundaries depend on the data alone."""
     n_rows = len(votes.pairs.worker) if isinstance(votes, Votes) else votes.n_workers
-    n_shards = round(votes.n_labels / max(SHARD_LABELS, LABELS_A_ROW * n_rows))
+    effort = votes.effort if isinstance(votes, Structure) else votes.offsets
+    n_shards = round(effort[-1] / max(SHARD_LABELS, LABELS_A_ROW * n_rows))
     if n_shards <= 1:
         return [votes]
     n_shards -= n_shards % 2  # An odd one out would leave a thread idle.
-    inner: Ints = np.searchsorted(votes.offsets, np.arange(1, n_shards) * votes.n_labels // n_shards)
-    return [votes.between(first, last) for first, last in pairwise(np.unique([0, *inner, votes.n_items]))]
+    inner: Ints = np.searchsorted(effort, np.arange(1, n_shards) * effort[-1] // n_shards)
+    ends = np.unique([0, *inner, votes.n_items])
+    return [cast(Labelled, votes.between(first, last)) for first, last in pairwise(ends)]
 
 
 def split(votes: Labelled, run: Run) -> Shards[Labelled]:
@@ -124,13 +128,13 @@ def beside(votes: Labelled, rows: Answers, run: Run) -> Shards[tuple[Labelled, A
     return votes.beside(rows) if isinstance(votes, Outline) else Shards([(votes, rows)], run)
 
 
-def on_gold(votes: Labelled, run: Run, function: Callable[..., Other], *arguments: Any) -> Other:
+def on_gold(votes: Valued, run: Run, function: Callable[..., Other], *arguments: Any) -> Other:
     """Call `function` with all the items that have both labels and gold."""
     outcome: Other = uncut(votes, run).map(type(votes).known).at_once(_on_whole, function, *arguments)
     return outcome
 
 
-def _on_whole(parts: Sequence[Labelled], function: Callable[..., Other], *arguments: Any) -> Other:
+def _on_whole(parts: Sequence[Valued], function: Callable[..., Other], *arguments: Any) -> Other:
     def whole(name: str) -> Any:
         return np.concatenate([operator.attrgetter(name)(part) for part in parts])
 

@@ -1,13 +1,14 @@
 """A model's fit to a job's labels, wherever they lie. It is plain data, and can be pickled."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
 from crowdweave.core.fit import TaskFit
-from crowdweave.core.labels import Labels, Task, Total, at_hand
+from crowdweave.core.kind import Structured
+from crowdweave.core.labels import Labels, Task, Total, at_hand, with_tasks
 from crowdweave.engine.run import Run
 from crowdweave.models.base import Model
 from crowdweave.pipeline.questions import Details, ask, fit_questions, joined, refuse_unsuited
@@ -74,4 +75,17 @@ class Outcome:
 def fit_model(labels: Labels, model: Model, run: Run, blocks: Blocks = ONE_BLOCK) -> Outcome:
     """Fit one model, with no stage and no measuring. Every fit of a job's labels comes through here."""
     refuse_unsuited(labels, model)
+    surveys = {
+        task.layout.task: found
+        for task in labels.tasks
+        if isinstance(task.kind, Structured)
+        and (found := task.kind.survey(task, blocks.total(task))) is not task.survey
+    }
+    if surveys:
+        labels = with_tasks(labels, (_surveyed(task, None, surveys)[0] for task in labels.tasks))
+        blocks = blocks.map(_surveyed, surveys)
     return blocks.fit(labels, model, run)
+
+
+def _surveyed(task: Task, answers: Any, surveys: Mapping[int, Any]) -> tuple[Task, Any]:
+    return replace(task, survey=surveys[task.layout.task]) if task.layout.task in surveys else task, answers

@@ -73,7 +73,7 @@ class Examining(Kind):
     """The usual signs of trouble do not suit it, so it looks for its own."""
 
     @abstractmethod
-    def troubles(self, task: Task, fit: TaskFit[Any]) -> tuple[Distrust | None, Sequence[str]]:
+    def troubles(self, task: Task, fit: TaskFit[Any], total: Total) -> tuple[Distrust | None, Sequence[str]]:
         """Give any reason to distrust a task that has labels, and cautions. All lack their subject."""
 
 
@@ -94,7 +94,7 @@ def examined(
         if fit.caution:
             troubled.setdefault(fit.caution, []).append(task.name)
         if counts.per_worker.any() and isinstance(task.kind, Examining):
-            distrust, lesser = task.kind.troubles(task, fit)
+            distrust, lesser = task.kind.troubles(task, fit, own)
             for trouble in lesser:
                 troubled.setdefault(trouble, []).append(task.name)
         else:
@@ -145,9 +145,9 @@ class _Counts(NamedTuple):
     expected: Floats | int
 
 
-def no_overlap(task: Task, answers: Any) -> Distrust | None:
+def no_overlap(total: Total) -> Distrust | None:
     """Distrust a task whose workers hardly ever met each other or gold."""
-    return _no_overlap(_count(task, answers))
+    return _no_overlap(total(_count))
 
 
 def _no_overlap(counts: _Counts) -> Distrust | None:

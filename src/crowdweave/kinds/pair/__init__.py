@@ -9,7 +9,7 @@ import polars as pl
 
 from crowdweave.core.fit import Distrust, TaskFit
 from crowdweave.core.kind import Decisions, MadeUpCrowd, Remembered, Structured
-from crowdweave.core.labels import Task
+from crowdweave.core.labels import Task, Total
 from crowdweave.core.record import EvidenceRecord, Records
 from crowdweave.core.spelling import Spelling
 from crowdweave.core.values import places
@@ -95,7 +95,9 @@ class Pair(
     def fix(self, task: Task, answers: Preferences) -> Preferences:
         return replace(answers, known=np.where(task.has_gold, places(task.gold, LABELS), answers.known))
 
-    def troubles(self, task: Task, fit: TaskFit[Preferences]) -> tuple[Distrust | None, Sequence[str]]:
+    def troubles(
+        self, task: Task, fit: TaskFit[Preferences], total: Total
+    ) -> tuple[Distrust | None, Sequence[str]]:
         inferred = fit.answers.inferred
         return (None, ()) if self.for_board else (distrust_of(task, inferred), [*cautions_on(inferred)])
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from crowdweave.core.fit import Columns, Distrust, Tally, TaskFit
 from crowdweave.core.kind import Decisions, Remembered, Structured
-from crowdweave.core.labels import Task
+from crowdweave.core.labels import Task, Total
 from crowdweave.core.record import Records
 from crowdweave.core.votes import Structure
 from crowdweave.kinds.shared.copies import with_copies
@@ -90,8 +90,10 @@ class Compared(Structured, Assessable, Agreeing, Examining, Plannable, Remembere
         merged = self.fix(task, merged) if task.has_gold.any() else merged
         return with_copies(replace(fits[0], answers=merged), plain, twins)
 
-    def troubles(self, task: Task, fit: TaskFit[Merged]) -> tuple[Distrust | None, Sequence[str]]:
-        alone, task = no_overlap(task, fit.answers), task.without_gold_labels()
+    def troubles(
+        self, task: Task, fit: TaskFit[Merged], total: Total
+    ) -> tuple[Distrust | None, Sequence[str]]:
+        alone, task = no_overlap(total), task.without_gold_labels()
         layout, between = task.layout, partial(self._between_labels, task)
 
         def against_gold(rows: Ints) -> Tally:
