@@ -13,7 +13,7 @@ from crowdweave.core.fit import Estimates
 from crowdweave.core.votes import Ratings, Structure, Votes
 from crowdweave.engine.run import Run
 from crowdweave.engine.threads import in_order
-from crowdweave.numerics.arrays import Floats, Ints, offsets_of
+from crowdweave.numerics.arrays import Ints, offsets_of
 
 SHARD_LABELS = 1 << 17
 # Each shard clears and adds a whole table of statistics, which its labels must repay.
