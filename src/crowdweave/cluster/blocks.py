@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from crowdweave.cluster.folder import Declared, Folder, spread
+from crowdweave.cluster.lockstep import together
 from crowdweave.cluster.outlines import outlines
 from crowdweave.cluster.output import destination, written
 from crowdweave.cluster.remote import Cluster, Future, using
 from crowdweave.cluster.skeleton import Block
+from crowdweave.cluster.totals import total_of
 from crowdweave.core.errors import CrowdweaveError, listed
 from crowdweave.core.fit import Estimates, TaskFit
 from crowdweave.core.labels import Labels, Task, Total, with_tasks
@@ -67,8 +69,10 @@ class DaskBlocks(Blocks):
     is_at_hand = False
 
     def total(self, task: Task, answers: Any = None) -> Total:
-        each, index = self.cluster.each, task.layout.task
-        return lambda *call: self.cluster.combined(each(self.futures, _on_task, index, *call))
+        return total_of(self.cluster, self.futures, task.layout.task)
+
+    def together(self, calls: Sequence[Callable[[], Any]]) -> list[Any]:
+        return together(calls)
 
     def map(self, function: Callable[..., tuple[Task, Any]], *arguments: Any) -> "DaskBlocks":
         return replace(self, futures=self.cluster.each(self.futures, _mapped, function, *arguments))
@@ -86,10 +90,6 @@ class DaskBlocks(Blocks):
         details = {name: parts for name, parts in details.items() if name != "items"}
         blocks = replace(self, futures=self.cluster.over(groups, _answered))
         return Outcome(labels, model, joined(labels, asked, blank), details, run, blocks)
-
-
-def _on_task(block: Block, index: int, function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*block.fresh(index), *arguments)
 
 
 def _mapped(block: Block, function: Callable[..., tuple[Task, Any]], *arguments: Any) -> Block:

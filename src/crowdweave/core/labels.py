@@ -12,6 +12,8 @@ from crowdweave.core.errors import counted, listed, unknown
 from crowdweave.core.kind import Kind, Scaled, SingleChoice
 from crowdweave.core.receipt import Receipt, noting
 from crowdweave.core.spelling import Spelling
+from crowdweave.core.total import Total as Total
+from crowdweave.core.total import at_hand as at_hand
 from crowdweave.core.values import as_numbers, as_ratings, label_keys, pick, places, text_of
 from crowdweave.core.votes import NO_GOLD, Layout, Question, Ratings, Reputation, Votes
 from crowdweave.numerics.arrays import Bools, Floats, Ints, offsets_of
@@ -158,15 +160,6 @@ class Task:
             particulars=None if self.particulars is None else self.particulars.filter(keep),
             is_gold=None if self.is_gold is None else self.is_gold[keep],
         )
-
-
-Total = Callable[..., Any]
-"""`total(function, *arguments)` adds up `function(task, answers, *arguments)` over the blocks of one task."""
-
-
-def at_hand(task: Task, answers: Any = None) -> Total:
-    """Give the `Total` of a task that is all in this process."""
-    return lambda function, *arguments: function(task, answers, *arguments)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

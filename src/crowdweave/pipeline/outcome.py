@@ -1,7 +1,8 @@
 """A model's fit to a job's labels, wherever they lie. It is plain data, and can be pickled."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -26,6 +27,10 @@ class Blocks:
 
     def total(self, task: Task, answers: Any = None) -> Total:
         return at_hand(task, answers)
+
+    def together(self, calls: Sequence[Callable[[], Any]]) -> list[Any]:
+        """Give what each call returns. On a cluster, their totals share their trips."""
+        return [call() for call in calls]
 
     def map(self, function: Callable[..., tuple[Task, Any]], *arguments: Any) -> "Blocks":
         """Do to each block's `task, answers` what the caller does to those of the job's own labels."""
@@ -62,6 +67,11 @@ class Outcome:
     @property
     def totals(self) -> list[Total]:
         return [self.blocks.total(task, fit.answers) for task, fit in self.fitted]
+
+    def each(self, function: Callable[[Task, TaskFit[Any], Total], Any]) -> list[Any]:
+        """Call `function` for each task, with its fit and its total. All of them share each trip."""
+        pairs = zip(self.fitted, self.totals, strict=True)
+        return self.blocks.together([partial(function, *own, total) for own, total in pairs])
 
     def refitted(self, labels: Labels, run: Run) -> "Outcome":
         """Fit the same model again, and keep the further tables that the new fit does not make."""
