@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from crowdweave.api.read import labels_of, rules_of
+from crowdweave.api.read import labels_of, rules_before
 from crowdweave.api.result import Result
 from crowdweave.api.settled import as_table, load_settled
 from crowdweave.core.errors import CrowdweaveError, warn
@@ -83,7 +83,7 @@ def aggregate(
         from crowdweave.cluster.blocks import run_on_cluster
         from crowdweave.cluster.folder import Folder, folder_of
 
-        folder = labels if isinstance(labels, Folder) else folder_of(labels, *rules_of())
+        folder = labels if isinstance(labels, Folder) else folder_of(labels, *rules_before(kind))
         stages = stages_of(history, features)
         declared = gold, as_table(settled), kind, classes
         outcome = run_on_cluster(client, folder, declared, models, run, stages, output)

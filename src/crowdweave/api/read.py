@@ -117,12 +117,16 @@ def labels_of(source: object, kind: object = None, **settings: Any) -> Labels:
     """Read labels for a verb that declares `kind` afterwards. Only a kind with parts bears on reading."""
     if isinstance(source, Labels):
         return source
-    stated = {} if callable(kind) else _kinds_by_task(kind)
-    has_parts = any(isinstance(KINDS.get(str(name)), Structured) for name in stated.values())
-    options, rules = rules_of(**settings, kind=stated if has_parts else None, later_kind=stated)
-    labels, warnings = read_labels(source, options, rules)
+    labels, warnings = read_labels(source, *rules_before(kind, **settings))
     warn(*warnings, depth=2)
     return labels
+
+
+def rules_before(kind: object, **settings: Any) -> tuple[Options, Rules]:
+    """`rules_of`, for a verb that declares `kind` after reading."""
+    stated = {} if callable(kind) else _kinds_by_task(kind)
+    has_parts = any(isinstance(KINDS.get(str(name)), Structured) for name in stated.values())
+    return rules_of(**settings, kind=stated if has_parts else None, later_kind=stated)
 
 
 def _kinds_by_task(kind: Any) -> dict[str | None, str]:

@@ -88,7 +88,7 @@ def reads_labels(command: Command) -> Command:
 
     @functools.wraps(command)
     def reading(file: Sequence[str], **options: Any) -> None:
-        from crowdweave.api.read import labels_of, rules_of
+        from crowdweave.api.read import labels_of, rules_before
         from crowdweave.readers.readings import UnclearTableError
 
         own = {name: options.pop(name) for name in _OPTIONS}
@@ -101,7 +101,7 @@ def reads_labels(command: Command) -> Command:
             from crowdweave.cluster.folder import folder_of
 
             refuse_given(["only_workers", "without_workers"], "A cluster reads every worker in its files.")
-            return command(labels=folder_of(file, *rules_of(**own)), **options)
+            return command(labels=folder_of(file, *rules_before(_kinds(options), **own)), **options)
         except UnclearTableError as error:
             commands = [_command_with(reading.flags, own) for reading in error.readings]
             raise CrowdweaveError(error.with_fixes(commands)) from None

@@ -197,6 +197,17 @@ class Structured(Kind):
         """Find what `questions` and `join` must know of the whole task. They read it in `Task.survey`."""
         return None
 
+    def terms(self, task: "Task") -> Mapping[str, int]:
+        """Count the words that all the blocks of a cluster must spell alike, such as the marks' classes.
+
+        The labels themselves may be as many as the rows, so each block keeps its own.
+        """
+        return {}
+
+    def agreed(self, task: "Task", terms: Mapping[str, int], spelling: Spelling) -> tuple["Task", list[str]]:
+        """Put a block, or the skeleton, in the `terms` of all the blocks. Also gives notes."""
+        return task, []
+
     @abstractmethod
     def simulate(self, crowd: MadeUpCrowd) -> tuple[pl.DataFrame, pl.DataFrame]:
         """Make up labels and gold in the user's long form, less the task.

@@ -42,6 +42,8 @@ def load_gold(source: Any, named: ColumnNames, labels: Labels | None = None) -> 
         source = source.rename_axis(levels).rename("label").reset_index()
     if isinstance(source, Mapping):
         return warn_of_bare_sides(_gold_by_item(source), labels)
+    if isinstance(source, Document):
+        return _gold_in(source.changed(source.content), named, labels)
     if not isinstance(source, str | os.PathLike):
         return _table_of_gold(in_memory(source, "The gold"), named, labels)
     if is_address(source):
@@ -50,7 +52,16 @@ def load_gold(source: Any, named: ColumnNames, labels: Labels | None = None) -> 
         return gold_of_project(str(source), labels)
     if format := format_in([source], Options()):
         return read_gold(source, format, labels)
-    document = read_document(source)
+    return _gold_in(read_document(source), named, labels)
+
+
+def opened(source: Any) -> Any:
+    """Read the file of a table now, for `load_gold` to make sense of once the labels are known."""
+    is_file = isinstance(source, str | os.PathLike) and not is_address(source)
+    return read_document(source) if is_file and not format_in([source], Options()) else source
+
+
+def _gold_in(document: Document, named: ColumnNames, labels: Labels | None) -> pl.DataFrame | None:
     has_items = document.has("item") or document.has(str(named.item))
     if document.is_json and len(document.content) == 1 and document.columns and not has_items:
         return warn_of_bare_sides(_gold_by_item(document.content[0]), labels)

@@ -29,7 +29,7 @@ _MOST_WARNINGS = 10
 def read_labels(given: object, options: Options, rules: Rules) -> tuple[Labels, list[str]]:
     """Read and encode labels, and give the warnings."""
     source, is_text = load_labels(given, options)
-    source = _with_stated_kinds(source, options)
+    source = with_stated_kinds(source, options)
     has_rule = rules.repeats is not None
     source = replace(source, table=source.table.drop(SEPARATE, strict=False)) if has_rule else source
     rules = replace(
@@ -57,7 +57,8 @@ def read_labels(given: object, options: Options, rules: Rules) -> tuple[Labels, 
     return replace(labels, user_numbers=source.user_numbers), [*chosen.warnings, *warnings]
 
 
-def _with_stated_kinds(source: Source, options: Options) -> Source:
+def with_stated_kinds(source: Source, options: Options) -> Source:
+    """Put the kinds that the user states over those of the source."""
     if not options.kind:
         return source
     tasks = source.table["task"].unique() if "task" in source.table else [DEFAULT_TASK]

@@ -91,6 +91,22 @@ def _that_work(
 
 
 def load_documents(documents: Sequence[Document], options: Options, notes: Sequence[str] = ()) -> Source:
+    return with_labels(load_rows(documents, options, notes), options, all(own.is_text for own in documents))
+
+
+def with_labels(rows: Source, options: Options, is_typed: bool = False) -> Source:
+    """Make labels of the rows that are single marks, and give comparisons their items.
+
+    It needs all the rows that have the same `meeting_keys`. `is_typed` says that ids may have stray spaces.
+    """
+    whole = gathered(with_pair_items(rows, options), options, is_typed)
+    warnings = tuple(dict.fromkeys(whole.warnings))
+    notes = tuple(dict.fromkeys([*whole.receipt.notes, *warnings]))
+    return replace(whole, receipt=replace(whole.receipt, notes=notes), warnings=warnings)
+
+
+def load_rows(documents: Sequence[Document], options: Options, notes: Sequence[str] = ()) -> Source:
+    """Read the documents into one table, as far as that can be done row by row."""
     by_format: dict[str, list[Document]] = {}
     n_sheets = Counter(document.path for document in documents if document.sheet is not None)
     for document in documents:  # Each is a copy, so that a trial leaves no trace.
@@ -118,7 +134,7 @@ def load_documents(documents: Sequence[Document], options: Options, notes: Seque
             parts.append(part := _read_table(document, settings, _places(documents, options)))
             files[document.name] = part.table
     if "table" in by_format and (kinds := kinds_across(parts, options)):
-        return load_documents(documents, replace(options, kind={**options.kind, **kinds}), notes)
+        return load_rows(documents, replace(options, kind={**options.kind, **kinds}), notes)
     if options.include and by_format.keys().isdisjoint(PLATFORMS):
         raise CrowdweaveError(
             "include= (--include) is for a platform's export, and this is a plain table. Leave it out."
@@ -129,13 +145,11 @@ def load_documents(documents: Sequence[Document], options: Options, notes: Seque
             "the same. Give each an item column, or read one at a time."
         )
     whole = with_item_parts(parts[0] if len(parts) == 1 else joined(parts), options.item_parts)
-    whole = with_pair_items(whole, options)
-    whole = gathered(whole, options, all(document.is_text for document in documents))
     warnings = tuple(dict.fromkeys([*doubts, *whole.warnings, *_lone_worker_warning(files)]))
     own_notes = (
         note for name, part in by_format.items() if name in PLATFORMS for own in part for note in own.notes
     )
-    all_notes = tuple(dict.fromkeys([*notes, *own_notes, *whole.receipt.notes, *warnings]))
+    all_notes = tuple(dict.fromkeys([*notes, *own_notes, *whole.receipt.notes]))
     n_empty = sum(document.n_empty_rows for document in documents)
     receipt = replace(whole.receipt, rows_read=whole.receipt.rows_read + n_empty, notes=all_notes)
     return replace(whole, receipt=dropping(receipt, "empty row", n_empty), warnings=warnings)

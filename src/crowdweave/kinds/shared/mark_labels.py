@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from crowdweave.core.errors import CrowdweaveError, listed
@@ -11,7 +12,7 @@ from crowdweave.core.mark_cells import marks_of_cells
 from crowdweave.core.mark_checks import UNNAMED, described, reach, refuse_crowded, with_faults
 from crowdweave.core.marks import BOX, Coordinates, as_labels, marks_in
 from crowdweave.core.spelling import Spelling, merge_notes
-from crowdweave.core.values import as_numbers, as_text, pick
+from crowdweave.core.values import as_numbers, as_text, factorise, pick
 from crowdweave.kinds.shared.limits import refuse_too_many, refuse_undeclared
 
 
@@ -34,6 +35,23 @@ def spelled(
     merged = spelling.merged(dict(marks.group_by("label").agg(pl.col("n").sum()).iter_rows()))
     sets = as_labels(marks.with_columns(pl.col("label").replace(merged)), coordinates, len(labels))
     return dict(zip(counts, sets, strict=True)), [*notes, *merge_notes("classes", merged)]
+
+
+def class_counts(task: Task, coordinates: Coordinates) -> dict[str, int]:
+    """Count the marks of each class."""
+    marks = marks_in(task.values, coordinates)
+    uses = np.bincount(task.label, minlength=len(task.values))[marks["row"].to_numpy()]
+    return dict(marks.with_columns(n=uses).group_by("label").agg(pl.col("n").sum()).iter_rows())
+
+
+def with_classes(task: Task, merged: Mapping[str, str], coordinates: Coordinates) -> tuple[Task, list[str]]:
+    """Spell the classes as `merged` says, and keep all of those. Also gives notes."""
+    task = replace(task, kept_classes=pl.Series("label", sorted({*merged.values()}), pl.String))
+    if notes := merge_notes("classes", merged):
+        marks = marks_in(task.values, coordinates).with_columns(pl.col("label").replace(merged))
+        values, code = factorise(as_labels(marks, coordinates, len(task.values)))
+        task = replace(task, values=values, label=code[task.label])
+    return task, notes
 
 
 def _mapped(marks: pl.DataFrame, spelling: Spelling) -> pl.DataFrame:

@@ -27,6 +27,12 @@ class MarkSets(Compared, Marked, AgreeingByClass):
     def spell(self, counts: Mapping[str, int], spelling: Spelling) -> tuple[Mapping[str, str], list[str]]:
         return mark_labels.spelled(counts, self.coordinates, spelling)
 
+    def terms(self, task: Task) -> Mapping[str, int]:
+        return mark_labels.class_counts(task, self.coordinates)
+
+    def agreed(self, task: Task, terms: Mapping[str, int], spelling: Spelling) -> tuple[Task, list[str]]:
+        return mark_labels.with_classes(task, spelling.merged(terms), self.coordinates)
+
     def parse(self, task: Task, known: pl.Series, spelling: Spelling) -> pl.Series:
         return mark_labels.parsed(task, known, self.coordinates, spelling)
 
