@@ -13,7 +13,7 @@ from crowdweave.cluster import remote, shuffle
 from tests.cluster.support import scattered
 
 CROWD = cw.simulate(items=400, workers=20, seed=2)
-WRITTEN = ["answers", "dataset", "probabilities", "tasks.parquet", "workers.parquet"]
+WRITTEN = ["answers", "blocks", "dataset", "probabilities", "tasks.parquet", "workers.parquet"]
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def test_nothing_as_large_as_the_labels_reaches_the_client(client, tmp_path, mon
 
     def weighed(cluster, futures):
         values = unpacked(cluster, futures)
-        sizes.append(len(remote._packed(values)))
+        sizes.append(len(remote.pickled(values)))
         return values
 
     monkeypatch.setattr(remote.Cluster, "values", weighed)
@@ -81,7 +81,7 @@ def test_a_pickled_result_outlives_its_temporary_folder(client, folder):
         pickle.dumps(result),
         result.answers,
         str(result),
-        result._found.blocks.draft.folder,
+        result._found.blocks.store.folder,
     )
     del result
     gc.collect()

@@ -80,8 +80,8 @@ def aggregate(
         given = declare(given, kind, classes, known, decisions, settles_later=late is not None)
         outcome = run_job(Job(given, models, run, stages_of(history, features, late)))
     else:
-        from crowdweave.cluster.blocks import run_on_cluster
         from crowdweave.cluster.folder import Folder, folder_of
+        from crowdweave.cluster.job import run_on_cluster
 
         folder = labels if isinstance(labels, Folder) else folder_of(labels, *rules_before(kind))
         stages = stages_of(history, features)

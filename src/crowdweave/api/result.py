@@ -48,24 +48,24 @@ class Result:
     @property
     def answers(self) -> Table:
         """A row an item: task, item, label, confidence, n_labels, flag; and for numbers, low and high."""
-        return self._table("answers", tables.answers)
+        return self._table("answers", _by_item(tables.answers))
 
     @property
     def dataset(self) -> Table:
         """The items, ready to train on: task, item, their inputs, label, confidence and source."""
-        labels, table = self._found.labels, self._polars("dataset", tables.dataset)
+        labels, table = self._found.labels, self._polars("dataset", _by_item(tables.dataset))
         inputs = table.columns[2 : table.get_column_index("label")]
         return styled(table, labels.style, are_classes(labels), inputs)
 
     @property
     def marks(self) -> Table:
         """A row for each merged span or box: task, item, its coordinates, label and confidence."""
-        return self._table("marks", tables.marks)
+        return self._table("marks", _by_item(tables.marks))
 
     @property
     def probabilities(self) -> Table:
         """A row for each item and class: task, item, label, probability."""
-        return self._table("probabilities", tables.probabilities)
+        return self._table("probabilities", _by_item(tables.probabilities))
 
     @property
     def workers(self) -> Table:
@@ -211,8 +211,12 @@ class Result:
 
     def _polars(self, name: str, build: Callable[[Outcome], pl.DataFrame]) -> pl.DataFrame:
         if name not in self._built:
-            self._built[name] = self._found.blocks.table(name, partial(build, self._found))
+            self._built[name] = self._found.blocks.table(name, partial(self._made, build))
         return self._built[name]
+
+    def _made(self, build: Callable[[Outcome], pl.DataFrame]) -> pl.DataFrame:
+        with self._found.opened() as outcome:
+            return build(outcome)
 
     def _table(self, name: str, build: Callable[[Outcome], pl.DataFrame]) -> Table:
         return styled(self._polars(name, build), self._found.labels.style, are_classes(self._found.labels))
@@ -233,6 +237,10 @@ class Result:
         where = "" if self._found.blocks.is_at_hand else " on a cluster"
         sizes = f"{counted(int(tasks['n_items'].sum()), 'item')} in {counted(len(tasks), 'task')}"
         return f"<Result of {name_of(self._found.model)}{where}: {sizes}>"
+
+
+def _by_item(build: Callable[[Outcome], pl.DataFrame]) -> Callable[[Outcome], pl.DataFrame]:
+    return lambda outcome: outcome.by_item(build)
 
 
 def outcome_of(result: Result, *declarations: object) -> Outcome:

@@ -39,10 +39,10 @@ class OpaqueValue:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # As plain bytes, since arrays that Dask sends apart may arrive read-only or unaligned.
-        return _unpacked, (_packed(self.value),)
+        return _unpacked, (pickled(self.value),)
 
 
-def _packed(value: Any) -> bytes:
+def pickled(value: Any) -> bytes:
     """With closures too: Dask waits for ever on a value that it cannot send."""
     import cloudpickle
 
@@ -103,7 +103,7 @@ class Cluster:
         with warnings.catch_warnings():
             # Dask's advice for large arguments is to scatter them.
             warnings.filterwarnings("ignore", "Sending large graph")
-            packed = _packed((function, arguments))
+            packed = pickled((function, arguments))
             call = self.client.submit(_unpacked, packed, pure=False)
         name = "crowdweave-" + _name_of(function, *arguments)
         futures: list[Future] = self.client.map(
@@ -115,6 +115,10 @@ class Cluster:
     def each(self, inputs: Sequence[Any], function: Callable[..., Any], *arguments: Any) -> list[Future]:
         """`function(value, *arguments)` for each future, parcel or number."""
         return self.over([[own] for own in inputs], _on_first, function, *arguments)
+
+    def loaded(self, inputs: Sequence[Any], load: Callable[..., Any], *arguments: Any) -> list[Future]:
+        """Like `each`, for values that may as well be loaded again as be held."""
+        return self.each(inputs, load, *arguments)
 
     def combined(self, futures: Sequence[Future], combine: Callable[[Any, Any], Any] = added) -> Any:
         while len(futures) > _FAN_IN:

@@ -217,6 +217,8 @@ class Block(NamedTuple):
     labels: Labels
     answers: Sequence[Any]
     """For each task, or None before the fit."""
+    weighs: Mapping[int, Any] = {}
+    """By task: the `TaskFit.weigh` that its kind made in this block, if any."""
 
     def fresh(self, index: int) -> tuple[Task, Any]:
         """Give a copy of a task, so that the tables which it caches do not stay, and its answers."""

@@ -1,14 +1,14 @@
 """What a model hands back: arrays, numbered like its input."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crowdweave.core.record import RatingsRecord
-from crowdweave.core.votes import Layout
+from crowdweave.core.votes import Layout, Votes
 from crowdweave.numerics.arrays import Bools, Floats, Ints
 from crowdweave.numerics.intervals import Z
 
@@ -73,6 +73,30 @@ class Tally(NamedTuple):
     @property
     def is_perfect(self) -> Bools:
         return np.asarray(self.near + self.extra + self.missed == 0)
+
+
+@dataclass(frozen=True)
+class Weigher:
+    """Tells how much each of an item's labels counted, as the mean over a task's questions."""
+
+    questions: Sequence[Any]
+    functions: Sequence[Callable[[Any], Floats]]
+    """Each takes its question's part that has the one item."""
+
+    def __call__(self, item: int) -> Floats:
+        pairs = zip(self.functions, self.questions, strict=True)
+        return np.asarray(np.mean([weigh(own.between(item, item + 1)) for weigh, own in pairs], axis=0))
+
+    def on(self, questions: Sequence[Any]) -> "Weigher":
+        """Move it from a whole task to one block's part of the same questions."""
+        pairs = zip(questions, self.questions, strict=True)
+        return replace(
+            self, questions=[own.within(whole) if isinstance(own, Votes) else own for own, whole in pairs]
+        )
+
+    @staticmethod
+    def of_all(each: Sequence[Any]) -> "Weigher":
+        return Weigher([q for own in each for q in own.questions], [f for own in each for f in own.functions])
 
 
 Answers = TypeVar("Answers")

@@ -175,6 +175,12 @@ class Votes(Layout):
         keys, code = compact(self.worker * self.n_classes + self.label, self.n_workers * self.n_classes)
         return Pairs(keys // self.n_classes, keys % self.n_classes, code)
 
+    def within(self, whole: "Votes") -> Self:
+        """Number this part's pairs as the whole task does."""
+        pairs, n = whole.pairs, self.n_classes
+        code = np.searchsorted(pairs.worker * n + pairs.label, self.worker * n + self.label)
+        return replace(self, shared_pairs=replace(pairs, code=code), n_task_labels=whole.n_labels)
+
     @cached_property
     def matrix(self) -> "csr_array":
         """Items by pairs: a sum over each item's labels is a product with it."""

@@ -1,6 +1,7 @@
 """A model's fit to a job's labels, wherever they lie. It is plain data, and can be pickled."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -40,6 +41,18 @@ class Blocks:
         fits, details = fit_questions(asked := ask(labels), model, run)
         return Outcome(labels, model, joined(labels, asked, fits), details, run)
 
+    def by_block(self, outcome: "Outcome", function: Callable[..., Any], *arguments: Any) -> list[Any]:
+        return [function(outcome, *arguments)]
+
+    def by_item(
+        self, outcome: "Outcome", build: Callable[..., pl.DataFrame], *arguments: Any
+    ) -> pl.DataFrame:
+        return build(outcome, *arguments)
+
+    @contextmanager
+    def opened(self, run: Run) -> Iterator["Blocks"]:
+        yield self
+
     def table(self, name: str, build: Callable[[], pl.DataFrame]) -> pl.DataFrame:
         return build()
 
@@ -72,6 +85,20 @@ class Outcome:
         """Call `function` for each task, with its fit and its total. All of them share each trip."""
         pairs = zip(self.fitted, self.totals, strict=True)
         return self.blocks.together([partial(function, *own, total) for own, total in pairs])
+
+    def by_block(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
+        """Give what `function` makes of each block, which it is handed as an outcome of its own."""
+        return self.blocks.by_block(self, function, *arguments)
+
+    def by_item(self, build: Callable[..., pl.DataFrame], *arguments: Any) -> pl.DataFrame:
+        """Join the blocks' parts of a table whose rows go by task and item."""
+        return self.blocks.by_item(self, build, *arguments)
+
+    @contextmanager
+    def opened(self) -> Iterator["Outcome"]:
+        """Make the blocks of a finished job ready for passes. A cluster is left holding nothing after."""
+        with self.blocks.opened(self.run) as blocks:
+            yield self if blocks is self.blocks else replace(self, blocks=blocks)
 
     def refitted(self, labels: Labels, run: Run) -> "Outcome":
         """Fit the same model again, and keep the further tables that the new fit does not make."""

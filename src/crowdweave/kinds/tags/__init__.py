@@ -1,14 +1,13 @@
 """Tags: each label is a set of them, and each tag is a yes-or-no question."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import cast
 
 import numpy as np
 import polars as pl
 
-from crowdweave.core.fit import HeldOut, TaskFit
+from crowdweave.core.fit import HeldOut, TaskFit, Weigher
 from crowdweave.core.kind import Decisions, SkillWords
 from crowdweave.core.labels import Task
 from crowdweave.core.spelling import Spelling, merge_notes, tags_in
@@ -94,7 +93,7 @@ class Tags(Voted, Strict, Editable):
         figures = [name for name, value in worst.facts.items() if isinstance(value, float)]
         means = {name: float(np.mean([float(fit.facts[name]) for fit in fits])) for name in figures}
         ability = None if worst.ability is None else np.mean([np.asarray(f.ability) for f in fits], axis=0)
-        weigh = worst.weigh and partial(_mean_weights, [fit.weigh for fit in fits if fit.weigh])
+        weigh = worst.weigh and Weigher.of_all([fit.weigh for fit in fits])
         yes = np.array([fit.answers[:, 1] for fit in fits]).T
         blind = [fit.held_out.probabilities[:, 1] for fit in fits if fit.held_out]
         held_out = worst.held_out and HeldOut(worst.held_out.items, np.transpose(blind))
@@ -133,7 +132,3 @@ class Tags(Voted, Strict, Editable):
 
 def _votes(task: Task) -> Sequence[Votes]:
     return cast(Sequence[Votes], task.questions)
-
-
-def _mean_weights(weighers: Sequence[Callable[[int], Floats]], item: int) -> Floats:
-    return np.asarray(np.mean([weigh(item) for weigh in weighers], axis=0))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdweave.core.fit import Columns, Fit, HeldOut, TaskFit
+from crowdweave.core.fit import Columns, Fit, HeldOut, TaskFit, Weigher
 from crowdweave.core.record import VotesRecord
 from crowdweave.core.votes import Votes
 from crowdweave.engine.run import Run
@@ -113,8 +113,11 @@ def _finish(task: PooledTask, index: int, solution: Solution) -> TaskFit[Floats]
         voted = shards.total(gold.count_votes)
         standing, calibration, scores, blind = on_gold(votes, shards.run, _check, links, pool, voted)
         pool = pool._replace(standing=standing)
-        if not isinstance(votes, Outline):
-            held_out = HeldOut(np.flatnonzero(votes.has_gold & (votes.per_item > 0)), blind)
+        # A cluster numbers the items afterwards.
+        is_scored = (
+            np.ones(len(blind)) if isinstance(votes, Outline) else votes.has_gold & (votes.per_item > 0)
+        )
+        held_out = HeldOut(np.flatnonzero(is_scored), blind)
     facts = {
         "calibration": "checked on gold" if scores else "unchecked",
         **scores,
@@ -124,12 +127,12 @@ def _finish(task: PooledTask, index: int, solution: Solution) -> TaskFit[Floats]
     }
     probabilities = shards.gather(probabilities_of, pool, calibration)
     ability = ability_of(solution.joint.tasks[votes.task])
-    weigh = partial(_label_weights, votes, links, pool, calibration)
+    weigh = Weigher([votes], [partial(_label_weights, links, pool, calibration)])
     return TaskFit(probabilities, ability, solution.ending, facts, weigh, held_out=held_out)
 
 
-def _label_weights(votes: Votes, links: Links, pool: Pool, calibration: Calibration, item: int) -> Floats:
-    return label_weights(discounted(votes.between(item, item + 1), links), pool, calibration)
+def _label_weights(links: Links, pool: Pool, calibration: Calibration, item: Votes) -> Floats:
+    return label_weights(discounted(item, links), pool, calibration)
 
 
 def _copies(tasks: Sequence[Votes], links: Sequence[Links]) -> Columns:

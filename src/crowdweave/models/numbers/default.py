@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from crowdweave.core.fit import Columns, Ending, Estimates, Fit, TaskFit, stacked
+from crowdweave.core.fit import Columns, Ending, Estimates, Fit, TaskFit, Weigher, stacked
 from crowdweave.core.record import RatingsRecord
 from crowdweave.core.votes import Ratings
 from crowdweave.engine.run import Run
@@ -103,7 +103,7 @@ def _finish(
     task: _Task, line: Line, readings: Gaussians, facts: dict[str, float | str]
 ) -> TaskFit[Estimates]:
     ratings, units, workers = task.ratings, task.units, task.workers
-    weigh = partial(_label_weights, ratings, units, workers)
+    weigh = Weigher([ratings], [partial(_label_weights, units, workers)])
     answers = task.sheets.gather(_estimates, units, workers, line)
     ability = np.sign(line.slope) * workers.scale * np.sqrt(workers.signal / workers.noise)
     pull = readings.mean * readings.precision
@@ -113,8 +113,8 @@ def _finish(
     return TaskFit(answers, ability, ending, facts, weigh, record=record)
 
 
-def _label_weights(ratings: Ratings, units: Units, workers: Workers, item: int) -> Floats:
-    return steps.estimate(standardised(ratings.between(item, item + 1), units), workers).share
+def _label_weights(units: Units, workers: Workers, item: Ratings) -> Floats:
+    return steps.estimate(standardised(item, units), workers).share
 
 
 def _warning(name: str, line: Line, units: Units) -> str:

@@ -1,0 +1,48 @@
+"""A job on a cluster, from its files to its written tables."""
+
+from collections.abc import Sequence
+
+from crowdweave.cluster.blocks import DaskBlocks
+from crowdweave.cluster.folder import Declared, Folder, spread
+from crowdweave.cluster.output import destination, written
+from crowdweave.cluster.remote import using
+from crowdweave.core.errors import CrowdweaveError, listed
+from crowdweave.engine.run import Run
+from crowdweave.models.base import Model
+from crowdweave.models.registry import MODELS, name_of
+from crowdweave.pipeline.job import Job, Stage, run_job
+from crowdweave.pipeline.outcome import Outcome
+
+
+def run_on_cluster(
+    client: object,
+    folder: Folder,
+    declared: Declared,
+    models: Sequence[Model],
+    run: Run,
+    stages: Sequence[Stage],
+    output: object,
+) -> Outcome:
+    """Read the folder into blocks, run the job on them, and write its tables to `output`."""
+    _refuse_what_needs_one_process(models, stages)
+    with using(client, run) as cluster, destination(output, folder.roots) as draft:
+        skeleton, futures = spread(cluster, folder, draft.scratch, declared)
+        outcome = run_job(Job(skeleton, models, run, stages, DaskBlocks(cluster, futures)))
+        return written(outcome, draft)
+
+
+def _refuse_what_needs_one_process(models: Sequence[Model], stages: Sequence[Stage]) -> None:
+    for name in filter(None, (stage.needs_labels_for for stage in stages)):
+        raise CrowdweaveError(
+            f"{name}= (--{name}) does not work on a cluster. Leave it out, or run on one machine."
+        )
+    if len(models) > 1:
+        raise CrowdweaveError(
+            "Choosing among models does not work on a cluster. Choose on a sample, and then name one."
+        )
+    if not models[0].shardable:
+        names = [name for name, model in MODELS.items() if model.shardable]
+        raise CrowdweaveError(
+            f"The model {name_of(models[0])} runs on one machine only. On a cluster, choose from "
+            f"{listed(names, len(names))}."
+        )
