@@ -19,6 +19,7 @@ from crowdweave.readers.annotations.formats import FORMATS as ANNOTATIONS
 from crowdweave.readers.annotations.formats import format_in
 from crowdweave.readers.annotations.labels import read_annotations
 from crowdweave.readers.assembly import read_export
+from crowdweave.readers.choices import Choices
 from crowdweave.readers.comparisons.items import with_pair_items
 from crowdweave.readers.comparisons.tables import read_comparisons
 from crowdweave.readers.comparisons.votes import with_votes
@@ -91,15 +92,16 @@ def _that_work(
 
 
 def load_documents(documents: Sequence[Document], options: Options, notes: Sequence[str] = ()) -> Source:
-    return with_labels(load_rows(documents, options, notes), options, all(own.is_text for own in documents))
+    is_typed = all(document.is_text for document in documents)
+    return with_labels(load_rows(documents, options, notes), options, Choices(), is_typed)
 
 
-def with_labels(rows: Source, options: Options, is_typed: bool = False) -> Source:
+def with_labels(rows: Source, options: Options, choices: Choices, is_typed: bool = False) -> Source:
     """Make labels of the rows that are single marks, and give comparisons their items.
 
     It needs all the rows that have the same `meeting_keys`. `is_typed` says that ids may have stray spaces.
     """
-    whole = gathered(with_pair_items(rows, options), options, is_typed)
+    whole = gathered(with_pair_items(rows, options, choices), options, choices, is_typed)
     warnings = tuple(dict.fromkeys(whole.warnings))
     notes = tuple(dict.fromkeys([*whole.receipt.notes, *warnings]))
     return replace(whole, receipt=replace(whole.receipt, notes=notes), warnings=warnings)

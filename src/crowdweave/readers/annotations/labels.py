@@ -17,6 +17,7 @@ from crowdweave.readers.annotations.entries import Paths
 from crowdweave.readers.annotations.formats import load
 from crowdweave.readers.annotations.names import by_file_name, with_workers
 from crowdweave.readers.annotations.work import Findings, Format, Work
+from crowdweave.readers.choices import Choices
 from crowdweave.readers.marks.gathering import gathered
 from crowdweave.readers.options import FILE_NAME, Options, Source
 
@@ -77,7 +78,7 @@ def source_of(found: Findings, format: Format) -> Source:
     receipt = Receipt(len(table) + found.dropped.total(), 0, dict(+found.dropped), (*notes, *warnings))
     kinds: dict[object, str] = {DEFAULT_TASK: format.kind}
     source = Source(table, receipt, kinds=kinds, warnings=warnings, stated_inputs=("text", "image"))
-    return gathered(source, found.options)
+    return gathered(source, found.options, Choices())
 
 
 def _refuse_repeats(works: Sequence[Work]) -> None:

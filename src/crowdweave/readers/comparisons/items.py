@@ -8,16 +8,18 @@ import polars as pl
 
 from crowdweave.core.errors import CrowdweaveError
 from crowdweave.core.joined_ids import JOINT
+from crowdweave.core.labels import DEFAULT_TASK
 from crowdweave.core.receipt import dropping, noting
-from crowdweave.core.values import MISSING, as_text, factorise
+from crowdweave.core.values import MISSING, as_text, factorise, label_keys
 from crowdweave.encoding.codes import SEPARATE, SHOWN
 from crowdweave.encoding.inputs import INPUT
 from crowdweave.kinds.pair.ids import pair_ids
 from crowdweave.numerics.arrays import Bools, Ints, compact
 from crowdweave.readers import hints
+from crowdweave.readers.choices import Choices
 from crowdweave.readers.comparisons.ballots import BALLOT
 from crowdweave.readers.comparisons.candidates import Coded, coded, lookalike_warnings
-from crowdweave.readers.comparisons.prompts import PROMPT, PROMPT_ID, with_prompts
+from crowdweave.readers.comparisons.prompts import PROMPT, PROMPT_ID, is_filled, prompt_column, with_prompts
 from crowdweave.readers.comparisons.rows import ONE_WORKER
 from crowdweave.readers.comparisons.votes import LEFT_NAME, RIGHT_NAME
 from crowdweave.readers.inputs import with_common_types
@@ -27,7 +29,7 @@ from crowdweave.writers.cells import whole_text
 ITSELF = "self-comparison"
 
 
-def with_pair_items(source: Source, options: Options) -> Source:
+def with_pair_items(source: Source, options: Options, choices: Choices) -> Source:
     """Give the comparisons their items, and turn each to its item's order. Other rows stay as they are."""
     if SHOWN not in source.table:
         return source
@@ -36,18 +38,24 @@ def with_pair_items(source: Source, options: Options) -> Source:
     table = source.table
     others = table.filter(pl.col(SHOWN).is_null())
     table = table.filter(pl.col(SHOWN).is_not_null()) if len(others) else table
-    by_task = table.partition_by("task") if "task" in table else [table]
-    candidates = [coded(rows[LEFT_NAME], rows[RIGHT_NAME]) for rows in by_task]
-    notes = [note for own in candidates for note in own.notes]
-    doubts = [text for own in candidates for text in lookalike_warnings(own, options.spelling)]
-    keyed = (_keyed(rows, own, source, notes) for rows, own in zip(by_task, candidates, strict=True))
-    parts, are_renamed = zip(*keyed, strict=True)
+    by_task = table.partition_by("task", as_dict=True) if "task" in table else {(DEFAULT_TASK,): table}
+    parts, are_renamed, notes, doubts = [], False, list[str](), list[str]()
+    for (task,), rows in by_task.items():
+        candidates = coded(rows[LEFT_NAME], rows[RIGHT_NAME], choices.of(task))
+        notes += candidates.notes
+        doubts += lookalike_warnings(candidates, options.spelling)
+        rows, is_renamed = _keyed(rows, candidates, source, notes, choices.of(task))
+        parts.append(rows)
+        are_renamed |= is_renamed
     n_kept = sum(map(len, parts))
-    if not n_kept:
+    if not (n_kept or choices.is_part):
         raise CrowdweaveError("Every row compares a candidate with itself. Check the candidates' columns.")
     stated = {name.removeprefix(INPUT) for rows in parts for name in (*_two_sided(rows), PROMPT, PROMPT_ID)}
-    style, tables = source.style, with_common_types([rows for rows in (*parts, others) if len(rows)])
-    if any(are_renamed):
+    style, tables = (
+        source.style,
+        with_common_types([rows for rows in (*parts, others) if len(rows)] or [others]),
+    )
+    if choices.anywhere("new ids", are_renamed):
         tables, style = [rows.with_columns(as_text(rows["item"])) for rows in tables], style.without("item")
     keyed_table = pl.concat(tables, how="diagonal_relaxed")
     if BALLOT in keyed_table and SEPARATE in keyed_table:  # Equal labels then lie in one order.
@@ -63,7 +71,19 @@ def with_pair_items(source: Source, options: Options) -> Source:
     )
 
 
-def _keyed(rows: pl.DataFrame, named: Coded, source: Source, notes: list[str]) -> tuple[pl.DataFrame, bool]:
+def meeting_keys(rows: pl.DataFrame) -> pl.Series:
+    """Give what the rows of one item have in common, before `with_pair_items` has named it."""
+    if SHOWN not in rows or not rows["item"].has_nulls():
+        return rows["item"]
+    left, right = (label_keys(rows[side]).str.normalize("NFC") for side in (LEFT_NAME, RIGHT_NAME))
+    prompts = [whole_text(rows[column])] if (column := prompt_column(rows)) else []
+    pair = pl.min_horizontal(left, right) + JOINT + pl.max_horizontal(left, right)
+    return pl.select(pl.coalesce(as_text(rows["item"]), *prompts, pair)).to_series()
+
+
+def _keyed(
+    rows: pl.DataFrame, named: Coded, source: Source, notes: list[str], choices: Choices
+) -> tuple[pl.DataFrame, bool]:
     """Key one task's rows, and say whether the items got new ids."""
     candidates, left, right, _ = named
     rows = rows.with_columns(candidates[left].alias(LEFT_NAME), candidates[right].alias(RIGHT_NAME))
@@ -72,33 +92,33 @@ def _keyed(rows: pl.DataFrame, named: Coded, source: Source, notes: list[str]) -
     if not len(rows):
         return rows, False
     turned, ids = _turned(rows, left > right), rows["item"]
-    are_ours = (
-        ids.dtype == pl.String and not source.item_parts and ids.str.contains(JOINT, literal=True).all()
-    )
-    if are_ours and _name_only_pairs(turned):
+    are_ours = ids.dtype == pl.String and not source.item_parts
+    are_ours = are_ours and choices.everywhere("our ids", ids.str.contains(JOINT, literal=True).all())
+    if are_ours and ids.count() and choices.everywhere("ids of bare pairs", _name_only_pairs(turned)):
         turned = turned.with_columns(ids := ids.clear(len(ids)))
-    turned, keys = with_prompts(turned, bool(source.item_parts))
+    turned, keys = with_prompts(turned, bool(source.item_parts), choices)
     turned = _with_votes_apart(turned, bool(keys), notes)
     pair = np.minimum(left, right) * len(candidates) + np.maximum(left, right)
     item = _combined(compact(pair, len(candidates) ** 2)[1], keys)
     versions = _versions(turned, item, has_prompts=bool(keys))
-    if not (ids.has_nulls() or versions) and item.max() + 1 == ids.n_unique():
+    are_fit = not (ids.has_nulls() or versions) and item.max() + 1 == ids.n_unique()
+    if choices.everywhere("an id for each item", are_fit):
         return turned if are_ours else _in_order_shown(turned, item, notes), False
-    if ids.count() and PROMPT_ID not in turned and not turned[PROMPT].equals(ids):
+    may_lose_ids = is_filled(ids, choices) and PROMPT_ID not in turned
+    if may_lose_ids and not choices.everywhere("ids as prompts", turned[PROMPT].equals(ids)):
         turned = turned.with_columns(ids.alias(PROMPT_ID))
     item = _combined(item, versions)
     first = np.zeros(item.max() + 1, np.int64)
     first[item] = np.arange(len(rows))
     ids = pair_ids([part[first] for part in (*keys, turned[LEFT_NAME], turned[RIGHT_NAME], *versions)])
-    notes.append(f"named each item for its {'prompt and ' * bool(keys)}candidates, as in {ids.min()!r}")
+    naming = f"named each item for its {'prompt and ' * bool(keys)}candidates"
+    notes += choices.note("naming", str(ids.min()), min, lambda first: [f"{naming}, as in {first!r}"])
     notes += ["kept apart the comparisons of two candidates whose answers differ"] * bool(versions)
     return turned.with_columns(item=ids[item]), True
 
 
 def _name_only_pairs(rows: pl.DataFrame) -> bool:
     """Whether the ids are those that were made for a table with no prompts."""
-    if not rows["item"].count():
-        return False
     made = pl.lit(pair_ids([rows[LEFT_NAME], rows[RIGHT_NAME]]))
     return bool(rows.select((pl.col("item") + JOINT).str.starts_with(made + JOINT).all()).item())
 

@@ -58,7 +58,11 @@ def sound(
     """Give the `row`, coordinates and class of the marks that are fit, each once."""
     refuse_crowded(marks, account.where)
     marks = in_characters(marks, account) if coordinates == SPAN else in_one_unit(marks, account)
-    if len(marks) and not marks["label"].count() and not spelling.names_blanks:
+    if (
+        len(marks)
+        and not account.choices.anywhere("classes", marks["label"].count())
+        and not spelling.names_blanks
+    ):
         marks = marks.with_columns(label=pl.lit(UNNAMED))
         account.notes.append(f"{account.in_task} no mark has a class, so all have the class {UNNAMED!r}")
     further = {
@@ -70,10 +74,8 @@ def sound(
     )
     _count_faults(marks, coordinates, account)
     marks = marks.filter(pl.col("fault").is_null())
-    if n_trimmed := int(marks["is_trimmed"].sum()):
-        account.notes.append(
-            f"{account.in_task} trimmed the blanks from the ends of {counted(n_trimmed, 'span')}"
-        )
+    n_trimmed = int(marks["is_trimmed"].sum())
+    account.count("trimmed", lambda n: f"trimmed the blanks from the ends of {counted(n, 'span')}", n_trimmed)
     distinct = marks.select("row", *coordinates, "label").unique()
     account.drop("duplicate mark", len(marks) - len(distinct))
     return distinct
@@ -85,7 +87,7 @@ def _count_faults(marks: pl.DataFrame, coordinates: Coordinates, account: Accoun
         first = own.row(0, named=True)
         example = f"{listed([first['worker']])} at {described(first, coordinates)}"
         text = f"{counted(len(own), fault)}, such as by {example}"
-        if len(faulty) == len(marks):
+        if len(faulty) == len(marks) and not account.choices.is_part:
             raise CrowdweaveError(f"{account.where} has no sound mark. It has {text}. Check the coordinates.")
         account.drop(fault, len(own))
         if len(faulty) < _REAL_SHARE * len(marks):

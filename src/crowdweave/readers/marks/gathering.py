@@ -15,6 +15,7 @@ from crowdweave.encoding.codes import DROPPED
 from crowdweave.encoding.inputs import INPUT
 from crowdweave.kinds.registry import KINDS
 from crowdweave.readers import hints
+from crowdweave.readers.choices import Choices
 from crowdweave.readers.marks.account import Account
 from crowdweave.readers.marks.cleaning import marks_of_rows, sound
 from crowdweave.readers.marks.units import SIZE, UNIT
@@ -25,7 +26,7 @@ _OF_A_MARK = *SPAN, *BOX, "quote", "is_percent", "submission"
 _SIZES = [INPUT + name for name in SIZE]
 
 
-def gathered(source: Source, options: Options, is_typed: bool = False) -> Source:
+def gathered(source: Source, options: Options, choices: Choices, is_typed: bool = False) -> Source:
     """Check and clean the marks of each task whose kind in `source.kinds` has them, and make its labels.
 
     Such a task has a row for each mark, with its coordinates as numbers and its class as `label`. A row with
@@ -42,7 +43,7 @@ def gathered(source: Source, options: Options, is_typed: bool = False) -> Source
         return source
     parts, account = [], Account()
     for task, rows in by_task(table):
-        account.where, account.is_in_percent = f"Task {task!r}", False
+        account.where, account.choices, account.is_in_percent = f"Task {task!r}", choices.of(task), False
         kind = KINDS.get(source.kinds.get(task, ""))
         if isinstance(kind, Marked):
             numbered = _numbered(rows, is_typed and not options.spelling.exact)
@@ -94,16 +95,20 @@ def _labels(rows: pl.DataFrame, coordinates: Coordinates, options: Options, acco
     is_kept = pl.int_range(len(rows), eager=True).is_in(pl.concat([marks["row"], empty["row"]]).implode())
     n_kept, n_marked = int(is_kept.sum()), marks["row"].n_unique()
     account.drop("redundant empty row", len(empty) - (n_kept - n_marked))
-    account.notes.append(
-        f"{account.in_task} made {counted(n_kept, 'label')}: {n_marked:,} from "
-        f"{counted(len(marks), 'mark')}, and {n_kept - n_marked:,} that marked nothing"
-    )
+    account.count("labels", _made, n_kept, n_marked, len(marks))
     rows = rows.with_columns(
         as_labels(marks, coordinates, len(rows)).set(~is_kept, None), (~is_kept).alias(DROPPED)
     )
     if "is_gold" in rows and "gold" in rows:
         return rows.with_columns(gold=pl.when("is_gold").then("label").otherwise("gold"))
     return rows
+
+
+def _made(n_labels: int, n_marked: int, n_marks: int) -> str:
+    return (
+        f"made {counted(n_labels, 'label')}: {n_marked:,} from {counted(n_marks, 'mark')}, and "
+        f"{n_labels - n_marked:,} that marked nothing"
+    )
 
 
 def _numbered(rows: pl.DataFrame, tidy_ids: bool) -> pl.DataFrame:

@@ -9,6 +9,7 @@ from itertools import accumulate
 import polars as pl
 
 from crowdweave.core.errors import counted
+from crowdweave.engine.shards import added
 from crowdweave.readers.marks.account import Account
 
 Span = tuple[int, int]
@@ -80,13 +81,19 @@ def _by_word_edges(spans: pl.DataFrame, account: Account) -> dict[int, Span]:
             moved[at] = place
             n_fit[_UTF16] += follows_words(text, *place)
         n_fit[_CHARACTERS] += follows_words(text, start, end)
-    if n_fit[_UTF16] <= 2 * n_fit[_CHARACTERS] + 1 or 2 * n_fit[_UTF16] < len(spans):
+    counts = n_fit[_UTF16], n_fit[_CHARACTERS], len(spans)
+    if not account.choices.choose("UTF-16", counts, added, _show_utf16) or not moved:
         return {}
     account.warnings.append(
         f"{account.where} seems to count offsets in UTF-16 units, as browsers do: only so do its spans "
         f"after an emoji follow the words. Recounted {counted(len(moved), 'span')} in characters."
     )
     return moved
+
+
+def _show_utf16(counts: tuple[int, int, int]) -> bool:
+    fit_in_units, fit_in_characters, n_spans = counts
+    return fit_in_units > 2 * fit_in_characters + 1 and 2 * fit_in_units >= n_spans
 
 
 def follows_words(text: str, start: int, end: int) -> bool:

@@ -17,12 +17,13 @@ def in_one_unit(boxes: pl.DataFrame, account: Account) -> pl.DataFrame:
     boxes = boxes.with_columns(pl.lit(None, pl.Float64).alias(name) for name in SIZE if name not in boxes)
     has_size = pl.all_horizontal(pl.col(name) > 0 for name in SIZE).fill_null(False)
     boxes = boxes.with_columns(pl.when(has_size).then(name) for name in SIZE)
-    if "is_percent" not in boxes or not boxes["is_percent"].any():
+    if "is_percent" not in boxes or not account.choices.anywhere("percent", boxes["is_percent"].any()):
         _doubt_small_boxes(boxes, account)
         return boxes
     is_percent = pl.col("is_percent").fill_null(False)
     unsized = boxes.filter(is_percent & ~has_size)
-    if len(unsized) and boxes["is_percent"].fill_null(False).all():
+    is_all_percent = account.choices.everywhere("only percent", boxes["is_percent"].fill_null(False).all())
+    if is_all_percent and account.choices.anywhere("unsized", len(unsized)):
         account.notes.append(
             f"{account.in_task} boxes are in percent of the image, since not every image's size is known"
         )
