@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from crowdweave.cluster.blocks import DaskBlocks
+from crowdweave.cluster.destination import destination
 from crowdweave.cluster.folder import Declared, Folder, spread
-from crowdweave.cluster.output import destination, written
+from crowdweave.cluster.output import WRITTEN, written
+from crowdweave.cluster.places import fetched
 from crowdweave.cluster.remote import using
 from crowdweave.core.errors import CrowdweaveError, listed
 from crowdweave.engine.run import Run
@@ -25,8 +27,9 @@ def run_on_cluster(
 ) -> Outcome:
     """Read the folder into blocks, run the job on them, and write its tables to `output`."""
     _refuse_what_needs_one_process(models, stages)
-    with using(client, run) as cluster, destination(output, folder.roots) as draft:
-        skeleton, futures = spread(cluster, folder, draft.scratch, declared)
+    with using(client, run) as cluster, destination(output, folder.roots, WRITTEN) as draft:
+        with fetched(declared[0]) as gold, fetched(declared[1]) as settled:
+            skeleton, futures = spread(cluster, folder, draft.scratch, (gold, settled, *declared[2:]))
         outcome = run_job(Job(skeleton, models, run, stages, DaskBlocks(cluster, futures)))
         return written(outcome, draft)
 

@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -19,6 +18,7 @@ import polars as pl
 from crowdweave.cluster.alone import alone
 from crowdweave.cluster.blocks import DaskBlocks
 from crowdweave.cluster.packing import Recipe, packed, unpacked
+from crowdweave.cluster.places import Place
 from crowdweave.cluster.remote import OpaqueValue, using
 from crowdweave.cluster.skeleton import Block
 from crowdweave.core.errors import CrowdweaveError
@@ -48,12 +48,12 @@ def ticket_for(block: Block, number: int) -> tuple[Ticket, bytes]:
 class Store:
     """The blocks' files. Results that `settle` derives from one another share it."""
 
-    def __init__(self, folder: Path, is_temporary: bool, tickets: Sequence[Ticket], client: Any) -> None:
+    def __init__(self, folder: Place, is_temporary: bool, tickets: Sequence[Ticket], client: Any) -> None:
         self.folder, self.is_temporary, self.tickets = folder, is_temporary, tickets
         self.release = _release()
         self._client = None if client is None else weakref.ref(client)
         if is_temporary:
-            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            weakref.finalize(self, shutil.rmtree, folder.address, ignore_errors=True)
 
     @contextmanager
     def opened(self, run: Run) -> Iterator[DaskBlocks]:
@@ -115,21 +115,19 @@ def _release() -> str:
     return version("crowdweave")
 
 
-def _load(ticket: Ticket, folder: Path) -> Block:
+def _load(ticket: Ticket, folder: Place) -> Block:
     block: Block = unpacked(ticket.recipe, _read(ticket, folder))
     return block
 
 
-def _read(ticket: Ticket, folder: Path) -> bytes:
+def _read(ticket: Ticket, folder: Place) -> bytes:
     if ticket.data is not None:
         return ticket.data
     fix = "Put it back, aggregate again, or read the tables that were written beside it."
     try:
-        data = (folder / ticket.name).read_bytes()
-    except OSError as error:
-        raise CrowdweaveError(
-            f"This result needs {folder / ticket.name}: {error.strerror or error}. {fix}"
-        ) from None
+        data = (folder / ticket.name).read()
+    except CrowdweaveError as error:
+        raise CrowdweaveError(f"This result needs {ticket.name}. {error} {fix}") from None
     if not ticket.recipe.fits(data):
         raise CrowdweaveError(f"{folder / ticket.name} is no longer the file that this result wrote. {fix}")
     return data

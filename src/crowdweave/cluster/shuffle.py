@@ -1,6 +1,6 @@
 """Deal rows into blocks by item, through files, from which a lost block is soon read again.
 
-A dealt file opens with where each bucket's rows start and end, and then holds them as Arrow. A block is a run
+A dealt file holds each bucket's rows as Arrow, one after another. A block is a run
 of buckets: one, unless the crowd is so large that a block's statistics would outweigh its labels.
 Dask's own shuffle needs pandas and pyarrow, and does not keep the rows' order, which decides among repeats.
 """
@@ -9,13 +9,14 @@ import io
 import math
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from crowdweave.cluster.places import Place
 from crowdweave.core.errors import CrowdweaveError
 from crowdweave.core.values import as_text
 from crowdweave.numerics.arrays import Ints, offsets_of
@@ -23,13 +24,13 @@ from crowdweave.numerics.arrays import Ints, offsets_of
 BUCKET_ROWS = 1_000_000
 _ROWS_A_WORKER, _MOST_BUCKETS = 8, 16
 _SKETCH = 1024
-_PLACE = np.dtype("<i8")
+_READS_AT_ONCE = 8
 
 
 class BucketFile(NamedTuple):
-    path: Path
-    sizes: Ints
-    """By bucket."""
+    place: Place
+    offsets: Ints
+    """The byte at which each bucket starts, and then the file's size."""
     crowd: Ints
     """The least hashes of its tasks' workers, whose spacing tells how many there are."""
     dealer: int
@@ -42,29 +43,24 @@ def loose(ids: pl.Series) -> pl.Series:
     return text.str.strip_chars().str.normalize("NFC") if ids.dtype == pl.String else text
 
 
-def deal(table: pl.DataFrame, n_buckets: int, folder: Path) -> BucketFile:
+def deal(table: pl.DataFrame, n_buckets: int, folder: Place) -> BucketFile:
     """Rows keep their order, which decides among repeats."""
     bucket = (loose(table["item"]).hash() % n_buckets).cast(pl.Int64).to_numpy()
-    sizes, ends = np.bincount(bucket, minlength=n_buckets), [(n_buckets + 1) * _PLACE.itemsize]
-    table, path = table[np.argsort(bucket, kind="stable")], folder / uuid.uuid4().hex
-    with shared(folder), path.open("wb") as file:
-        file.seek(ends[0])
-        for first, size in zip(offsets_of(sizes), sizes, strict=False):
-            rows = io.BytesIO()
-            if size:
-                # A slice of text would be written with the whole column's buffers.
-                table.slice(first, size).write_ipc(
-                    rows, compression="lz4", compat_level=pl.CompatLevel.oldest()
-                )
-            ends.append(ends[-1] + file.write(rows.getbuffer()))
-        file.seek(0)
-        file.write(np.array(ends, _PLACE).tobytes())
+    sizes = np.bincount(bucket, minlength=n_buckets)
+    table, packed, offsets = table[np.argsort(bucket, kind="stable")], io.BytesIO(), [0]
+    for first, size in zip(offsets_of(sizes), sizes, strict=False):
+        rows = io.BytesIO()
+        if size:
+            # A slice of text would be written with the whole column's buffers.
+            table.slice(first, size).write_ipc(rows, compression="lz4", compat_level=pl.CompatLevel.oldest())
+        offsets.append(offsets[-1] + packed.write(rows.getbuffer()))
+    (place := folder / uuid.uuid4().hex).write(packed.getbuffer())
     crowd = table.select(pl.col("^(task|worker)$")).hash_rows().unique().sort().head(_SKETCH)
-    return BucketFile(path, sizes, crowd.to_numpy(), pl.Series(["item"]).hash().item())
+    return BucketFile(place, np.array(offsets), crowd.to_numpy(), pl.Series(["item"]).hash().item())
 
 
-def blocks_of(dealt: Sequence[BucketFile]) -> list[list[int]]:
-    """Each block's buckets."""
+def blocks_of(dealt: Sequence[BucketFile]) -> list[Ints]:
+    """Give for each block, in a row for each file, the bytes at which its buckets start and end."""
     if len({own.dealer for own in dealt}) > 1:
         raise CrowdweaveError(
             "Dask's workers hash ids differently. Give them all the same version of polars, on one kind of "
@@ -73,27 +69,19 @@ def blocks_of(dealt: Sequence[BucketFile]) -> list[list[int]]:
     least = np.unique(np.concatenate([own.crowd for own in dealt]))[:_SKETCH]
     n_workers = len(least) if len(least) < _SKETCH else _SKETCH * 2.0**64 / float(least[-1])
     step = min(math.ceil(_ROWS_A_WORKER * n_workers / BUCKET_ROWS), _MOST_BUCKETS)
-    filled = np.flatnonzero(np.sum([own.sizes for own in dealt], axis=0)).tolist()
-    return [filled[first : first + step] for first in range(0, len(filled), step)]
+    offsets = np.array([own.offsets for own in dealt])
+    filled = np.flatnonzero(np.diff(offsets).any(axis=0))
+    runs = (filled[first : first + step] for first in range(0, len(filled), step))
+    return [offsets[:, [*run, run[-1] + 1]] for run in runs]
 
 
-def rows_of(buckets: Sequence[int], paths: Sequence[Path]) -> Iterator[pl.DataFrame]:
-    for path in paths:
-        with shared(path.parent), path.open("rb") as file:
-            for bucket in buckets:
-                file.seek(bucket * _PLACE.itemsize)
-                first, last = np.frombuffer(file.read(2 * _PLACE.itemsize), _PLACE)
-                if first < last:
-                    file.seek(first)
-                    yield pl.read_ipc(io.BytesIO(file.read(last - first)))
+def rows_of(offsets: Ints, places: Sequence[Place]) -> Iterator[pl.DataFrame]:
+    """Read a block's buckets, with one request to each file."""
 
+    def read(place: Place, own: Ints) -> list[bytes]:
+        data = place.read(int(own[0]), int(own[-1]))
+        return [data[first:last] for first, last in pairwise(own - own[0]) if first < last]
 
-@contextmanager
-def shared(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise CrowdweaveError(
-            f"One of Dask's workers cannot use {folder}: {error.strerror or error}. Give as output= (-o) a "
-            "folder with room, which this machine and every worker reach by the same path."
-        ) from None
+    with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
+        for buckets in pool.map(read, places, offsets):
+            yield from (pl.read_ipc(io.BytesIO(data)) for data in buckets)

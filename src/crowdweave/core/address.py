@@ -11,6 +11,8 @@ from crowdweave.core.errors import CrowdweaveError
 
 EXAMPLE = "http://localhost:8080/projects/7"
 _WEB = re.compile(r"\s*https?://", re.IGNORECASE)
+# A `Path` keeps one of the two slashes.
+_STORED = re.compile(r"(?:s3a?|gs|gcs|az|abfss?):/", re.IGNORECASE)
 _PROJECT = re.compile(r"(.*?)(?:/api)?/projects/([0-9]{1,18})(?:/.*)?")
 _PORTS = {"http": 80, "https": 443}
 
@@ -38,6 +40,11 @@ class Address(NamedTuple):
 
 def is_address(given: object) -> bool:
     return isinstance(given, str) and bool(_WEB.match(given))
+
+
+def is_stored(given: object) -> bool:
+    """Say whether this is an address in object storage, which only a cluster reads and writes."""
+    return isinstance(given, str | os.PathLike) and bool(_STORED.match(str(given)))
 
 
 def address_of(given: object) -> Address:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from crowdweave.core.address import is_stored
 from crowdweave.core.errors import CrowdweaveError, listed
 from crowdweave.core.expansion import ARCHIVE_ERRORS, MIB, Allowance, member_bytes
 from crowdweave.readers import limits
@@ -52,6 +53,10 @@ def unpack(paths: Sequence[str | os.PathLike[str]], notes: list[str]) -> Iterato
 def _files(given: str | os.PathLike[str], skipped: list[str]) -> Iterator[Blob]:
     if given == STANDARD_INPUT and sys.stdin is None:
         raise CrowdweaveError("Standard input is closed. Name a file in place of `-`.")
+    if is_stored(given):
+        raise CrowdweaveError(
+            "Only a cluster reads object storage. Download the files first, or give client= (--scheduler)."
+        )
     root = Path(given)
     try:
         if given == STANDARD_INPUT:
@@ -71,7 +76,7 @@ def _blob(name: str, path: PurePosixPath, data: bytes) -> Blob:
 
 
 def data_files(root: Path, skipped: list[str]) -> list[Path]:
-    return [root] if not root.is_dir() else [p for p in walk(root) if _is_data(p.name, skipped)]
+    return [root] if not root.is_dir() else [p for p in walk(root) if is_data(p.name, skipped)]
 
 
 def printable(name: str) -> str:
@@ -94,10 +99,10 @@ def is_hidden(name: str) -> bool:
     return name.startswith((".", "~$", "__MACOSX")) and name not in (".", "..")
 
 
-def _is_data(name: str, skipped: list[str]) -> bool:
-    if not (is_data := PurePosixPath(name).suffix.lower() in DATA_SUFFIXES):
+def is_data(name: str, skipped: list[str]) -> bool:
+    if not (is_known := PurePosixPath(name).suffix.lower() in DATA_SUFFIXES):
         skipped.append(name)
-    return is_data
+    return is_known
 
 
 def _opened(blob: Blob, skipped: list[str], depth: int = 0) -> Iterator[Blob]:
@@ -139,7 +144,7 @@ def _members(blob: Blob, skipped: list[str]) -> Iterator[Blob]:
             return
         parts = {m: m.filename.replace("\\", "/").split("/") for m in members}
         shown = [m for m in members if not any(is_hidden(p) and p != ".argilla" for p in parts[m])]
-        wanted = shown if len(shown) == 1 else [m for m in shown if _is_data(m.filename, skipped)]
+        wanted = shown if len(shown) == 1 else [m for m in shown if is_data(m.filename, skipped)]
         blob.allowance.admit(wanted, blob.name, _FIX)
         for member in wanted:
             path = PurePosixPath(blob.path.parent, blob.path.stem, *parts[member])

@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import polars as pl
 
@@ -17,9 +17,17 @@ from crowdweave.readers.thrift import read_struct
 PARQUET_ERRORS = pl.exceptions.PolarsError, pl.exceptions.PanicException
 # The numbers of the footer's fields.
 _ROW_GROUPS, _COLUMNS, _METADATA, _N_VALUES, _UNPACKED_BYTES = 4, 1, 3, 5, 6
+_N_ROWS, _PACKED_BYTES, _DATA_PAGE, _DICTIONARY_PAGE = 3, 7, 9, 11
 # A text this short lies within its cell, and takes no more room when it is copied.
 _BYTES_IN_PLACE = 12
 _FIX = "If you trust it, read it into a frame yourself."
+
+
+class RowGroup(NamedTuple):
+    n_rows: int
+    first: int
+    last: int
+    """The byte after its last."""
 
 
 def read_parquet(blob: Blob) -> pl.DataFrame:
@@ -43,8 +51,11 @@ def unreadable(name: object, error: BaseException) -> CrowdweaveError:
     return CrowdweaveError(f"Cannot read {name} as Parquet: {cause}. Write it again.")
 
 
-def check_footer(file: BinaryIO, name: str, allowance: Allowance) -> None:
-    """Spend what each column states that it takes: its unpacked bytes, and at least one for each value."""
+def check_footer(file: BinaryIO, name: str, allowance: Allowance) -> tuple[list[RowGroup], int]:
+    """Spend what each column states that it takes: its unpacked bytes, and at least one for each value.
+
+    Gives the row groups, and the footer's first byte.
+    """
     try:
         end = file.seek(-8, os.SEEK_END)
         if (size := int.from_bytes(file.read(4), "little")) > end or file.read() != b"PAR1":
@@ -53,11 +64,20 @@ def check_footer(file: BinaryIO, name: str, allowance: Allowance) -> None:
         groups = read_struct(file.read(size))[_ROW_GROUPS]
         chunks = [chunk[_METADATA] for group in groups for chunk in group[_COLUMNS]]
         n_bytes = sum(max(chunk[_N_VALUES], chunk[_UNPACKED_BYTES], 0) for chunk in chunks)
+        located = [_located(group) for group in groups]
     except (LookupError, TypeError):
         raise unreadable(name, ValueError("its footer is garbled")) from None
     except ValueError as error:
         raise unreadable(name, error) from None
     allowance.spend(n_bytes, name, _FIX)
+    return located, end - size
+
+
+def _located(group: Any) -> RowGroup:
+    chunks = [chunk[_METADATA] for chunk in group[_COLUMNS]]
+    starts = [chunk.get(_DICTIONARY_PAGE) or chunk[_DATA_PAGE] for chunk in chunks]
+    ends = [start + chunk[_PACKED_BYTES] for start, chunk in zip(starts, chunks, strict=True)]
+    return RowGroup(group[_N_ROWS], min(starts, default=0), max(ends, default=0))
 
 
 def check_texts(table: pl.DataFrame, name: str, allowance: Allowance) -> None:

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from crowdweave.core.address import is_stored
 from crowdweave.core.errors import CrowdweaveError, warn
 
 _PREFIX = ".crowdweave-"
@@ -21,6 +22,10 @@ _LOCK = "crowdweave-drafts.lock"
 @contextmanager
 def drafts_in(folder: Path, mode: int = 0o700) -> Iterator[Path]:
     """Give a scratch folder on the same disk as `folder`, where a rename is atomic."""
+    if is_stored(folder):
+        raise CrowdweaveError(
+            "Only a cluster writes to object storage. Give a folder on this machine, and upload it."
+        )
     folder.mkdir(parents=True, exist_ok=True)
     if left := [path.name for path in sorted(folder.glob(f"{_PREFIX}*/")) if not _is_dealt_with(path)]:
         warn(f"{', '.join(left)} in {folder} may be a stopped run's drafts. Remove it if no run is writing.")
