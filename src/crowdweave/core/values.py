@@ -1,6 +1,7 @@
 """How ids and labels are compared, ordered and coded, whatever type they came in."""
 
 from collections.abc import Iterable
+from os.path import commonprefix
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ TAG_SEPARATOR = "|"
 NO_TAGS = "(none)"
 LARGEST = 1e50
 """Of an answer or a feature. Past it, the powers that a fit takes may overflow."""
-_LONG_COLUMN = 100_000
+_LONG_COLUMN = 10_000
 
 
 def text_of(value: object) -> str:
@@ -114,7 +115,8 @@ def factorise(column: pl.Series) -> tuple[pl.Series, Ints]:
         numbers = column.to_numpy()
         low, high = int(numbers.min()), int(numbers.max())
         if high - low < 8 * len(column) and high < 2**63:
-            used, codes = compact(numbers.astype(np.int64, copy=False) - low, high - low + 1)
+            numbers = numbers.astype(np.int64, copy=False)
+            used, codes = compact(numbers - low if low else numbers, high - low + 1)
             return pl.Series(column.name, used + low).cast(column.dtype), codes
     if column.dtype == pl.String and column.null_count() < len(column):
         return _factorise_text(column)
@@ -123,17 +125,51 @@ def factorise(column: pl.Series) -> tuple[pl.Series, Ints]:
 
 
 def _factorise_text(column: pl.Series) -> tuple[pl.Series, Ints]:
-    """Through categories of its own, which hash each row once. A join would do it twice."""
-    dtype = pl.Categorical(pl.Categories.random())
-    # A frame is cast on every core, which pays only for a long column.
-    coded = column.to_frame().cast(dtype).to_series() if len(column) > _LONG_COLUMN else column.cast(dtype)
-    seen = coded.unique().drop_nulls()
-    distinct, physical = seen.cast(pl.String), seen.to_physical().to_numpy()
-    order = distinct.arg_sort()
-    codes = np.full(int(physical.max()) + 1, MISSING)
-    codes[physical[order.to_numpy()]] = np.arange(len(order))
-    rows = pl.Series(codes).gather(coded.to_physical())
-    return distinct.gather(order), (rows.fill_null(MISSING) if rows.has_nulls() else rows).to_numpy()
+    """Several times as fast as polars' categories, its `unique` or a join."""
+    if column.has_nulls():
+        codes = np.full(len(column), MISSING)
+        distinct, codes[column.is_not_null().to_numpy()] = _factorise_text(column.drop_nulls())
+        return distinct, codes
+    distinct, codes = _numbered(column.rechunk())
+    order = _text_order(distinct)
+    rank = np.empty_like(order)
+    rank[order] = np.arange(len(order))
+    return distinct.gather(order), rank.take(codes)
+
+
+def _numbered(texts: pl.Series, seed: int = 0) -> tuple[pl.Series, Ints]:
+    """The distinct texts in any order, and each row's code.
+
+    One text wins each slot of a hash table. Those that lose are numbered afresh, with another hash.
+    """
+    bits = len(texts).bit_length()
+    slot = (texts.hash(seed).to_numpy() >> np.uint64(64 - bits)).view(np.int64)
+    table = np.full(1 << bits, MISSING, np.int32 if bits < 32 else np.int64)
+    table[slot] = np.arange(len(texts), dtype=table.dtype)
+    used = np.flatnonzero(table != MISSING)
+    distinct = texts.gather(table[used])
+    table[used] = np.arange(len(used))
+    codes = table.take(slot)
+    if (lost := distinct.gather(codes) != texts).any():
+        others, more = _numbered(texts.filter(lost), seed + 1)
+        codes[lost.to_numpy()] = more + len(distinct)
+        distinct = pl.concat([distinct, others], rechunk=True)
+    return distinct, codes
+
+
+def _text_order(distinct: pl.Series) -> Ints:
+    """Numbers sort far faster than texts, so the first eight bytes that differ do most of the work."""
+    if len(distinct) < _LONG_COLUMN:
+        return distinct.arg_sort().to_numpy().astype(np.int64)
+    shared = len(commonprefix([str(distinct.min()), str(distinct.max())]))  # noqa: RUF071
+    heads = distinct.str.slice(shared, 8).str.pad_end(8, "\0").cast(pl.Binary).bin.head(8)
+    order = np.argsort(heads.bin.reinterpret(dtype=pl.UInt64, endianness="big").to_numpy())
+    return order[distinct.gather(order).arg_sort().to_numpy()]
+
+
+def is_arrow_text(dtype: object) -> bool:
+    """Whether a pandas type keeps text in Arrow, and so passes it to polars and back without Python."""
+    return getattr(dtype, "storage", None) == "pyarrow" and getattr(dtype, "type", None) is str
 
 
 def join_tags(lists: pl.Series) -> pl.Series:

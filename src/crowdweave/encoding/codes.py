@@ -18,7 +18,9 @@ from crowdweave.core.values import MISSING, conform, factorise, pick, places, se
 from crowdweave.core.votes import Layout
 from crowdweave.encoding.inputs import inputs_by_task
 from crowdweave.encoding.oddities import failed_answers
+from crowdweave.encoding.order import sorted_by, standing
 from crowdweave.encoding.vocabulary import label_codes, lookalike_notes, merge_ids, merge_labels
+from crowdweave.engine.run import Run
 from crowdweave.kinds.registry import guess_kind, kind_named
 from crowdweave.numerics.arrays import Bools, Ints, compact, offsets_of
 
@@ -32,7 +34,6 @@ SEPARATE = "is_separate"
 DROPPED = "is_dropped"
 """Marks the rows whose loss the reader has counted. They only keep their item and worker in the output."""
 MOST_SILENCES = 100_000_000
-_NEARBY = 64
 _MOST_NAMED = 12
 
 
@@ -82,7 +83,8 @@ def encode(
     and `stated_inputs`, see `inputs_by_task`.
     """
     require_rows(len(table))
-    ids = {role: factorise(table[role]) for role in ("task", "item", "worker") if role in table}
+    columns = {role: table[role] for role in ("task", "item", "worker") if role in table}
+    ids = dict(zip(columns, Run().map(factorise, [*columns.values()]), strict=True))
     for role in ids if rules.tidy_ids else ():
         ids[role], notes = merge_ids(*ids[role], role)
         receipt = noting(receipt, *notes)
@@ -97,19 +99,18 @@ def encode(
     inputs, notes = inputs_by_task(table, task, item, worker, stated_inputs, rules.is_part)
     receipt = noting(receipt, *notes)
 
-    key = (item if task is None else task * len(items) + item) * len(workers)
-    key += worker
-    key = 3 * key + table[SHOWN].fill_null(0).to_numpy() + 1 if SHOWN in table else key
-    is_separate = table[SEPARATE].fill_null(False).to_numpy() if SEPARATE in table else False
-    is_dropped = table[DROPPED].fill_null(False).to_numpy() if DROPPED in table else False
-    order = _without_repeats(
-        *_sorted(key, table.get_column("time", default=None)),
-        (label == MISSING) | is_separate | is_dropped,
-        rules.repeats or "last",
-    )
-    receipt = dropping(receipt, "repeat", len(table) - len(order))
-    ends = [0, len(order)] if task is None else offsets_of(np.bincount(task[order]))
-    everything = _Rows(item[order], worker[order], label[order], order)
+    shown = table[SHOWN].fill_null(0).to_numpy() + 1 if SHOWN in table else None
+    keys = [(task, len(names)), (item, len(items)), (worker, len(workers)), (shown, 3)]
+    marks = {name: table[name].fill_null(False).to_numpy() for name in (SEPARATE, DROPPED) if name in table}
+    is_dropped = marks.get(DROPPED)
+    order, is_new, (task, item, worker, _) = sorted_by(keys, table.get_column("time", default=None))
+    everything = _Rows(item, worker, label.take(order), order)
+    if rules.repeats != "all" and not is_new.all():
+        is_exempt = np.logical_or.reduce([label == MISSING, *marks.values()])[order]
+        stands = standing(is_new, is_exempt, rules.repeats or "last")
+        everything, task = everything.where(stands), None if task is None else task[stands]
+    receipt = dropping(receipt, "repeat", len(table) - len(everything.row))
+    ends = [0, len(everything.row)] if task is None else offsets_of(np.bincount(task))
     if abstains.any():
         receipt = noting(receipt, *_who_abstained(everything, abstains, workers))
     tasks = []
@@ -123,7 +124,7 @@ def encode(
             item_ids, rows = items.gather(own_items), rows._replace(item=item, worker=worker)
         texts = _texts(table["text"], rows, len(item_ids)) if "text" in table else None
         originals = _texts(table["original"], rows, len(item_ids)) if "original" in table else None
-        rows = rows.where(~is_dropped[rows.row]) if isinstance(is_dropped, np.ndarray) else rows
+        rows = rows.where(~is_dropped[rows.row]) if is_dropped is not None else rows
         rows, receipt = _clean(rows, values, abstains, rules, receipt)
         kind = kind_named(kinds[name]) if name in kinds else None
         if not (kind and kind.is_verbatim) and (rules.is_part or not isinstance(kind, Classed)):
@@ -131,8 +132,8 @@ def encode(
         own_values, label, notes = merge_labels(values, rows.label, rules.spelling, kind)
         rows = rows._replace(label=label)
         if rules.repeats == "all" or SEPARATE in table:
-            is_new = (np.diff(rows.item, prepend=0) | np.diff(rows.worker, prepend=0)) != 0
-            rows = rows.where(_sorted(is_new.cumsum() * len(own_values) + rows.label, None)[0])
+            turn = ((np.diff(rows.item, prepend=0) | np.diff(rows.worker, prepend=0)) != 0).cumsum()
+            rows = rows.where(sorted_by([(turn, len(turn) + 1), (rows.label, len(own_values))]).order)
         offsets = offsets_of(np.bincount(rows.item, minlength=len(item_ids)))
         layout = Layout(task=index, offsets=offsets, worker=rows.worker, members=members)
         bare, receipt = new_task(name, item_ids, own_values, rows.label, layout, kind, receipt, notes)
@@ -176,40 +177,6 @@ def nothing_left(receipt: Receipt) -> CrowdweaveError:
         f"No label is left of {counted(receipt.rows_read, 'row')}: all are blank or abstain. "
         "Check that label= (--label) names the right column."
     )
-
-
-def _sorted(key: Ints, time: pl.Series | None) -> tuple[Ints, Ints]:
-    """The rows' order, and the keys in it. Within one key it is by time, and then as the rows came."""
-    bits = len(key).bit_length()
-    keys: Ints
-    if int(key.max(initial=0)).bit_length() + bits < 63:
-        # A plain sort, with the row number in the low bits, is several times as fast as a stable argsort.
-        keys, order = key << bits, np.arange(len(key))
-        keys |= order
-        if (keys[_NEARBY:] > keys[:-_NEARBY]).all():  # As when the rows came item by item.
-            keys.sort(kind="stable")
-        else:  # numpy's own is up to four times as slow, by processor.
-            keys = pl.Series(keys).sort().to_numpy(writable=True)
-        np.bitwise_and(keys, (1 << bits) - 1, out=order)
-        keys >>= bits
-    else:
-        order = np.argsort(key, kind="stable")
-        keys = key[order]
-    if time is not None and (keys[1:] == keys[:-1]).any():
-        order = np.lexsort((time.fill_nan(None).fill_null(-np.inf).to_numpy(), key))
-    return order, keys
-
-
-def _without_repeats(order: Ints, keys: Ints, is_exempt: Bools, repeats: Repeats) -> Ints:
-    """One label stands, of each worker's on an item. An exempt one, such as a blank, displaces none."""
-    if repeats == "all":
-        return order
-    filled = ~is_exempt[order] if is_exempt.any() else slice(None)
-    own = keys[filled]
-    stands, keep = np.ones(len(own), bool), np.ones(len(order), bool)
-    stands[slice(-1) if repeats == "last" else slice(1, None)] = own[1:] != own[:-1]
-    keep[filled] = stands
-    return order if stands.all() else order[keep]
 
 
 def _who_abstained(rows: _Rows, abstains: Bools, workers: pl.Series) -> list[str]:
@@ -271,7 +238,7 @@ def _without_failures(
 ) -> tuple[_Rows, Receipt]:
     if values.dtype.is_integer():
         return rows, receipt
-    used = np.flatnonzero(np.bincount(rows.label, minlength=len(values)))
+    used, _ = compact(rows.label, len(values))
     if not len(failed := used[failed_answers(values.gather(used), spelling)]):
         return rows, receipt
     kept, note = (

@@ -117,9 +117,10 @@ def _as_free_text(task: Task) -> str:
 
 
 def _has_stray_words(task: Task, numbers: pl.Series) -> bool:
-    uses = np.bincount(task.label, minlength=len(numbers))
-    is_rare = 2 * uses[numbers.is_null().to_numpy()].sum() < uses.sum()
-    return numbers.has_nulls() and bool(is_rare) and are_measurements(numbers.drop_nulls())
+    if numbers.null_count() in (0, len(numbers)):
+        return False
+    is_rare = 2 * np.count_nonzero(numbers.is_null().to_numpy()[task.label]) < len(task.label)
+    return bool(is_rare) and are_measurements(numbers.drop_nulls())
 
 
 def _with_stray_words(task: Task, words: pl.Series) -> str:

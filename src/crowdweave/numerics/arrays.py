@@ -6,7 +6,7 @@ Sums avoid BLAS, whose rounding depends on the number of threads.
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
@@ -17,7 +17,7 @@ TIE = 1e-9
 """Figures this close are equal."""
 _FOLDS = 5
 # numpy reduces along a short last axis slowly, so narrow tables go column by column.
-_NARROW = 12
+_NARROW, _NARROWEST = 12, 4
 _CACHED_CELLS = 1 << 16
 
 
@@ -65,9 +65,27 @@ def row_maxima(table: Floats) -> Floats:
     return top
 
 
+def row_counts(marks: Bools) -> Ints:
+    if marks.shape[1] > _NARROW:
+        return np.asarray(np.count_nonzero(marks, axis=1))
+    return np.asarray(sum(marks.T, np.zeros(len(marks), np.int8)))
+
+
+def by_row(operation: np.ufunc, table: NDArray[Any], column: NDArray[Any], dtype: DTypeLike = float) -> Any:
+    """Combine each row of a table with its own value in `column`."""
+    out = np.empty(table.shape, dtype)
+    if table.shape[1] > _NARROWEST:
+        return operation(table, column[:, None], out=out)
+    for own, place in zip(table.T, out.T, strict=True):
+        operation(own, column, out=place)
+    return out
+
+
 def shares(table: Floats) -> Floats:
     """Scale each row to sum to 1. A row of zeros becomes uniform."""
-    return ratio(table, row_sums(table)[:, None], empty=1 / max(table.shape[1], 1))
+    if (sums := row_sums(table)).all():
+        return np.asarray(by_row(np.divide, table, sums))
+    return ratio(table, sums[:, None], empty=1 / max(table.shape[1], 1))
 
 
 def plain(array: NDArray[Any]) -> NDArray[Any]:
@@ -91,13 +109,17 @@ def compact(codes: Ints, n_codes: int) -> tuple[Ints, Ints]:
     if n_codes > 8 * len(codes):
         return np.unique(codes, return_inverse=True)
     used = np.zeros(n_codes, bool)
-    used[codes] = True
-    return np.flatnonzero(used), codes if used.all() else (np.cumsum(used) - 1)[codes]
+    # Where all the codes occur, the first rows mostly show it.
+    for part in np.split(codes, [16 * n_codes]):
+        used[part] = True
+        if used.all():
+            return np.arange(n_codes), codes
+    return np.flatnonzero(used), (np.cumsum(used) - 1).take(codes)
 
 
 def leaders(table: Floats) -> Bools:
     """Mark the top of each row, and all that tie with it but for rounding."""
-    return table >= row_maxima(table)[:, None] - TIE
+    return np.asarray(by_row(np.greater_equal, table, row_maxima(table) - TIE, bool))
 
 
 def winners(table: Floats) -> Floats:

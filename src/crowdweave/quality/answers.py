@@ -32,4 +32,5 @@ def flags_of(task: Task, fit: TaskFit[Any], decisions: Decisions) -> Ints:
     per_item, is_doubted = task.layout.per_item, False if fit.doubted is None else fit.doubted
     reasons = per_item == 0, is_doubted, decisions.is_tie, per_item == 1, decisions.is_overturned
     first = np.select(np.broadcast_arrays(*reasons), list(range(len(FLAGS))), MISSING)
-    return np.where(task.is_fixed, MISSING, first)
+    first[task.is_fixed] = MISSING
+    return first

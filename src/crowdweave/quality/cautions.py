@@ -13,7 +13,7 @@ from crowdweave.core.fit import Distrust, TaskFit
 from crowdweave.core.kind import Kind, SingleChoice
 from crowdweave.core.labels import Task, Total
 from crowdweave.engine.run import Run
-from crowdweave.numerics.arrays import Floats, Ints, column_sums, leaders, row_maxima, sum_by
+from crowdweave.numerics.arrays import Floats, Ints, column_sums, leaders, row_counts, row_maxima, sum_by
 from crowdweave.quality.camps import has_camps
 from crowdweave.quality.chance import at_chance
 from crowdweave.quality.contradiction import GoldSums, contradicted, gold_sums, is_one_sided
@@ -189,7 +189,7 @@ def _distrust(task: Task, counts: _Counts, total: Total, run: Run) -> Distrust |
 
 
 def _count(task: Task, answers: Any) -> _Counts:
-    layout = task.layout
+    layout = task.votes if isinstance(task.kind, SingleChoice) else task.layout
     is_labelled = layout.per_item > 0
     kinds = is_labelled, is_labelled & layout.informative(task.has_gold), is_labelled & task.has_gold
     labelled, compared, gold = (int(np.count_nonzero(own)) for own in kinds)
@@ -206,10 +206,9 @@ def _overturned(task: Task, answers: Floats) -> tuple[int, Ints]:
     is_open, counts = (task.layout.per_item > 0) & ~task.is_fixed, []
     for votes, table in questions_of(task, answers):
         tally = votes.tally()
-        most = row_maxima(tally)
-        is_lost = ~(leaders(table) & leaders(tally)).any(axis=1)
+        is_lost = row_counts(leaders(table) & leaders(tally)) == 0
         # On a scale, scattered labels rightly give an answer between them.
-        is_vote = is_open & (2 * most > votes.per_item) if votes.ordered else is_open
+        is_vote = is_open & (2 * row_maxima(tally) > votes.per_item) if votes.ordered else is_open
         counts.append(np.count_nonzero(is_lost & is_vote))
     return int(np.count_nonzero(is_open)), np.array(counts, int)
 

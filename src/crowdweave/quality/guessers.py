@@ -10,7 +10,7 @@ import numpy as np
 
 from crowdweave.core.kind import Classed, Scaled, SingleChoice
 from crowdweave.core.labels import Task, Total
-from crowdweave.numerics.arrays import Bools, Floats, Ints, ratio, winners
+from crowdweave.numerics.arrays import Bools, Floats, Ints, by_row, leaders, ratio, row_counts
 from crowdweave.quality.gold import times_given
 from crowdweave.quality.reference import questions_of
 from crowdweave.quality.scale import origin_of, ratings_of
@@ -98,13 +98,17 @@ class _Matches(NamedTuple):
 
 
 def _matches(task: Task, answers: Floats) -> _Matches:
-    layout, questions = task.layout, questions_of(task, answers)
+    questions = questions_of(task, answers)
+    layout = questions[0][0] if questions else task.layout  # The fit has counted its labels already.
     has_company = layout.workers_per_item > 1
-    share, gold = ratio(1.0 * has_company, layout.per_item - 1, empty=0), _on_gold(task)
+    share, gold = has_company / (layout.per_item - 1).clip(1), _on_gold(task)
     sums = np.zeros((3, layout.n_workers))
     for votes, table in questions:
-        sums[0] += votes.by_worker(votes.support((votes.tally() - 1) * share[:, None]))
-        sums[1] += votes.by_worker(votes.support(winners(table) * has_company[:, None]))
+        leads = leaders(table)
+        sums[0] += votes.by_worker(votes.support(by_row(np.multiply, votes.tally() - 1, share)))
+        sums[1] += votes.by_worker(
+            votes.support(by_row(np.multiply, leads, has_company / row_counts(leads).clip(1)))
+        )
         sums[2] += np.bincount(
             votes.worker[gold], votes.label[gold] == votes.gold[votes.item[gold]], len(sums[2])
         )

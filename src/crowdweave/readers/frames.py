@@ -12,7 +12,7 @@ import polars as pl
 
 from crowdweave.core.errors import CrowdweaveError, listed
 from crowdweave.core.labels import FrameStyle
-from crowdweave.core.values import TAG_SEPARATOR, as_text, join_tags, pick, text_of
+from crowdweave.core.values import TAG_SEPARATOR, as_text, is_arrow_text, join_tags, pick, text_of
 
 _COLLECTIONS = list, tuple, set, frozenset, np.ndarray
 _HANDED_BACK = "task", "item", "worker", "label"
@@ -32,6 +32,11 @@ def _plain(value: Any) -> Any:
     if sys.modules["pandas"].isna(value):
         return None
     return value.item() if isinstance(value, np.generic) else value
+
+
+def _first_value(cells: Any) -> Any:
+    """The first cell of a pandas column that is no gap. That is mostly the very first."""
+    return next(iter(cells.head(1) if cells.head(1).count() else cells.dropna().head(1)), None)
 
 
 class Frame:
@@ -117,7 +122,9 @@ class Frame:
         if role in ("time", "seconds") and raw.dtype.kind in "Mm":
             naive = raw.dt.tz_convert(None) if getattr(raw.dtype, "tz", None) else raw
             return pl.Series(naive.to_numpy().astype(f"{raw.dtype.kind}8[us]"))
-        if raw.dtype.kind == "O" and isinstance(next(iter(raw.dropna()), None), _COLLECTIONS):
+        if is_arrow_text(raw.dtype):
+            return pl.Series(raw, dtype=pl.String)
+        if raw.dtype.kind == "O" and isinstance(_first_value(raw), _COLLECTIONS):
             rows = (row if isinstance(row, _COLLECTIONS) else [row] for row in raw)
             lists = [
                 None if gap else list(map(text_of, row)) for row, gap in zip(rows, raw.isna(), strict=True)
@@ -130,12 +137,13 @@ class Frame:
                 f"The column {column!r} of {self.name} mixes lists or mappings with other values. "
                 "Give each row one value, or each row a list."
             ) from None
-        return pick(self._distinct(list(distinct), column, role), codes)
+        return pick(self._distinct(distinct.tolist(), column, role), codes)
 
     def _distinct(self, values: list[Any], column: Any, role: str) -> pl.Series:
         """Values of one plain type keep it. Any others are matched by their text."""
-        values = [value.item() if isinstance(value, np.generic) else value for value in values]
-        types = {type(value) for value in values}
+        if any(issubclass(own, np.generic) for own in {*map(type, values)}):
+            values = [value.item() if isinstance(value, np.generic) else value for value in values]
+        types = {*map(type, values)}
         if len(types) == 1 and types <= {str, bool, float}:
             return pl.Series(values)
         if types == {int} and max(map(abs, values)) < 2**63:

@@ -128,7 +128,7 @@ def _all_of(masks: Iterable[pl.Series]) -> pl.Series | None:
 def is_blank(column: pl.Series) -> pl.Series:
     if column.dtype == pl.String:
         # Spaces sort below "!" or above "~", so most columns need no closer look.
-        if str(column.min()) >= "!" and str(column.max()) <= "~":
+        if (column >= "!").all() and (column <= "~").all():
             return column.is_null()
         return column.str.contains(r"^\s*$").fill_null(True)
     return column.fill_nan(None).is_null() if column.dtype.is_float() else column.is_null()

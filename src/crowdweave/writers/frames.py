@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import polars as pl
 
 from crowdweave.core.labels import FrameStyle
-from crowdweave.core.values import MISSING, factorise
+from crowdweave.core.values import MISSING, factorise, is_arrow_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,6 +70,12 @@ def _pandas(values: pl.Series, dtype: Any, originals: Mapping[str, object] | Non
     is_plain = values.dtype.is_float() or (values.dtype != pl.String and not values.has_nulls())
     if is_plain and (dtype is None or dtype == values.to_numpy().dtype):
         return values.to_numpy(writable=True)
+    if (
+        values.dtype == pl.String
+        and not originals
+        and is_arrow_text(text := pd.Series(dtype=dtype or "str").dtype)
+    ):
+        return pd.Series(values.to_arrow(compat_level=pl.CompatLevel.oldest()), dtype=text)
     distinct, codes = factorise(values)
     own = [originals.get(value, value) for value in distinct] if originals else distinct.to_list()
     if isinstance(dtype, pd.CategoricalDtype):

@@ -16,7 +16,7 @@ from crowdweave.core.votes import Votes
 from crowdweave.kinds.classes.report import class_charts, confused_table
 from crowdweave.kinds.shared.limits import refuse_too_many, refuse_undeclared
 from crowdweave.kinds.shared.voted import Voted
-from crowdweave.numerics.arrays import Bools, Floats, Ints, leaders, row_maxima, row_sums, shares
+from crowdweave.numerics.arrays import Bools, Floats, Ints, leaders, row_counts, row_maxima, shares
 from crowdweave.quality.agreement import Panel, nominal_alpha
 from crowdweave.quality.agreement_table import Measure, measures
 from crowdweave.quality.assessment import Assessment
@@ -33,8 +33,8 @@ class Classes(Voted, SingleChoice, Editable):
     def declare(self, task: Task, classes: pl.Series | None, spelling: Spelling) -> tuple[Task, list[str]]:
         if task.gold.dtype != task.values.dtype:
             task = replace(task, gold=self.parse(task, task.gold, spelling))
-        gold_only = task.gold.drop_nulls().unique()
-        gold_only = gold_only.filter(places(gold_only, task.values) == MISSING).sort()
+        if len(gold_only := task.gold.drop_nulls()):
+            gold_only = gold_only.filter(places(gold_only, task.values) == MISSING).unique().sort()
         seen, notes = pl.concat([task.values, gold_only]), []
         if classes is not None:
             classes = spelling.like(classes, seen, "classes=")
@@ -75,9 +75,10 @@ class Classes(Voted, SingleChoice, Editable):
         if not answers.size:
             return Decisions(task.values.clear(len(answers)), np.full(len(answers), np.nan))
         leads, tally = leaders(answers), task.votes.tally()
-        chosen = np.arange(len(leads)), leads.argmax(axis=1)
-        is_tie, is_overturned = row_sums(leads.astype(np.float32)) > 1, tally[chosen] < row_maxima(tally)
-        return Decisions(task.values.gather(chosen[1]), answers[chosen], is_tie, is_overturned)
+        chosen = leads.argmax(axis=1)
+        cells = np.arange(0, leads.size, leads.shape[1]) + chosen
+        is_tie, is_overturned = row_counts(leads) > 1, tally.take(cells) < row_maxima(tally)
+        return Decisions(task.values.gather(chosen), answers.take(cells), is_tie, is_overturned)
 
     def editor(self, task: Task, item: int) -> Editor:
         return Editor("classes", {"classes": as_text(task.values).to_list()})

@@ -73,7 +73,7 @@ def _holds_lists(cells: Any) -> bool:
     """Judge by the first rows, since this is asked of every table."""
     if isinstance(cells, pl.Series) and cells.dtype != pl.Object:
         return isinstance(cells.dtype, pl.List | pl.Array) and cells.dtype.inner.is_nested()
-    first = cells[:_FIRST_ROWS] if isinstance(cells, list) else cells.head(_FIRST_ROWS)
+    first = cells[:_FIRST_ROWS] if isinstance(cells, list) else cells.head(_FIRST_ROWS).to_list()
     return any(isinstance(cell, list | tuple | np.ndarray) for cell in first)
 
 
