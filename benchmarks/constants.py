@@ -8,6 +8,7 @@ They are fitted to the log loss over several shapes of job. Each counts once, an
 import warnings
 from collections import Counter
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,7 @@ import crowdweave as cw
 from benchmarks.awkward import cut
 from benchmarks.common import print_table, public_set
 from benchmarks.scores import QUIZZES, SEVERAL_TASKS, SOURCES, Scores, score_table
+from crowdweave.engine import batches
 from crowdweave.engine.run import Run
 from crowdweave.models.auto.classes import fit_pools
 from crowdweave.models.auto.pool import Constants, blend
@@ -44,15 +46,16 @@ class Job(NamedTuple):
 def job_of(shape, source, labels, gold):
     """Fit the members once. The constants only change how they are pooled."""
     tasks, scored = [task for task in cw.read(labels).tasks if len(task.classes) > 1], []
-    pooled, _ = fit_pools([votes for task in tasks for votes in task.questions], Run())
-    for task, fitted in zip(tasks, pooled, strict=True):
+    with patch.object(batches, "BATCH_CELLS", 0):  # Each task then has a pool of its own.
+        prepared, pools, _ = fit_pools([votes for task in tasks for votes in task.questions], Run())
+    for task, fitted, pool in zip(tasks, prepared, pools, strict=True):
         known = (
             pl.DataFrame({"item": task.items}).with_row_index().join(gold.filter(task=task.name), on="item")
         )
         known = known.sort("index").gather_every(len(known) // MOST_SCORED + 1)
-        parts = zip(*(fitted.pool.evidence(shard) for shard in fitted.shards.parts), strict=True)
+        parts = zip(*(pool.evidence(shard) for shard in fitted.shards.parts), strict=True)
         evidence = [np.concatenate(own)[known["index"]] for own in parts]
-        scored.append((fitted.pool, evidence, known["label"].to_numpy()[:, None] == task.classes.to_numpy()))
+        scored.append((pool, evidence, known["label"].to_numpy()[:, None] == task.classes.to_numpy()))
     return Job(shape, source, scored)
 
 

@@ -187,9 +187,7 @@ class RemoteShards(Shards[Shard]):
 
     def total(self, function: Callable[..., Statistics], *arguments: Any) -> Statistics:
         """One call a block, however many tasks it holds."""
-        blocks: dict[int, list[Future]] = {}
-        for part in self.parts:
-            blocks.setdefault(part.block, []).append(part.future)
+        blocks = self._by_block()
         total: Statistics = self.cluster.combined(
             self.cluster.over([*blocks.values()], _total, function, *arguments)
         )
@@ -204,9 +202,24 @@ class RemoteShards(Shards[Shard]):
         outcome: Other = self.cluster.values(futures)[0]
         return outcome
 
+    def merged(self, function: Callable[..., Other], *arguments: Any) -> "RemoteShards[Other]":
+        blocks = self._by_block()
+        futures = self.cluster.over([*blocks.values()], _merged, function, *arguments)
+        return RemoteShards(list(map(Held, blocks, futures)), self.run, self.cluster)
+
+    def where(self, other: Shards[Any]) -> "RemoteShards[Shard]":
+        own = {part.block: part for part in self.parts}
+        return RemoteShards([own[part.block] for part in other.parts], self.run, self.cluster)
+
     def beside(self, rows: "RemoteShards[Other]") -> "RemoteShards[tuple[Shard, Other]]":
         pairs = [(own.future, other.future) for own, other in zip(self.parts, rows.parts, strict=True)]
         return self._of(self.cluster.over(pairs, _zip))
+
+    def _by_block(self) -> dict[int, list[Future]]:
+        blocks: dict[int, list[Future]] = {}
+        for part in self.parts:
+            blocks.setdefault(part.block, []).append(part.future)
+        return blocks
 
     def _of(self, futures: Sequence[Future]) -> "RemoteShards[Any]":
         parts = [Held(part.block, future) for part, future in zip(self.parts, futures, strict=True)]
@@ -223,6 +236,10 @@ def _total(held: list[list[Any]], function: Callable[..., Statistics], *argument
 
 def _at_once(held: list[list[Any]], function: Callable[..., Other], *arguments: Any) -> Other:
     return function([shard for shards in held for shard in shards], *arguments)
+
+
+def _merged(held: list[list[Any]], function: Callable[..., Other], *arguments: Any) -> list[Other]:
+    return [_at_once(held, function, *arguments)]
 
 
 def _zip(held: list[list[Any]]) -> list[tuple[Any, ...]]:

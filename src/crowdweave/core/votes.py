@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from crowdweave.numerics.arrays import Bools, Floats, Ints, Precision, compact, offsets_of, plain, sum_by
+from crowdweave.numerics.groups import ONE_GROUP, Groups
 from crowdweave.numerics.logspace import softmax
 
 if TYPE_CHECKING:
@@ -138,6 +139,9 @@ class Votes(Layout):
     """A shard numbers its pairs as the whole task does, so that statistics add."""
     n_task_labels: int = 0
     """Of the whole task, where this is a part of it."""
+    item_tasks: Groups = ONE_GROUP
+    """Each item's task, where several lie side by side in a batch. Likewise `worker_tasks`."""
+    worker_tasks: Groups = ONE_GROUP
 
     @property
     def is_large(self) -> bool:
@@ -265,17 +269,19 @@ class Votes(Layout):
     def between(self, first: int, last: int) -> Self:
         """The items from `first` up to `last`, with workers and pairs numbered as here."""
         labels = slice(self.offsets[first], self.offsets[last])
-        return self.part(labels, self.per_item[first:last], self.gold[first:last])
+        return self.part(labels, self.per_item[first:last], self.gold[first:last], slice(first, last))
 
     def only(self, items: Bools) -> Self:
-        return self.part(items[self.item], self.per_item[items], self.gold[items])
+        return self.part(items[self.item], self.per_item[items], self.gold[items], items)
 
     def known(self) -> Self:
         """The items that have both labels and gold."""
         return self.only(self.has_gold & (self.per_item > 0))
 
-    def part(self, labels: Bools | Ints | slice, per_item: Ints, gold: Ints) -> Self:
-        """Some of the labels, dealt in order to new items."""
+    def part(
+        self, labels: Bools | Ints | slice, per_item: Ints, gold: Ints, items: Bools | Ints | slice
+    ) -> Self:
+        """Some of the labels, dealt in order to new items, which are in the same tasks as `items`."""
         return replace(
             self,
             offsets=offsets_of(per_item),
@@ -285,6 +291,7 @@ class Votes(Layout):
             weight=None if self.weight is None else self.weight[labels],
             shared_pairs=replace(self.pairs, code=self.pairs.code[labels]),
             n_task_labels=max(self.n_labels, self.n_task_labels),
+            item_tasks=self.item_tasks.of(items),
         )
 
 

@@ -73,6 +73,14 @@ class Shards(Generic[Shard]):
         """Call `function` with the list of all the shards, which must therefore be small."""
         return function(self.parts, *arguments)
 
+    def merged(self, function: Callable[..., Other], *arguments: Any) -> "Shards[Other]":
+        """Make one shard, by `function`, of each list of shards that lie in one place."""
+        return Shards([function(self.parts, *arguments)], self.run)
+
+    def where(self, other: "Shards[Any]") -> Self:
+        """Keep the merged shards that lie in the same places as the other's."""
+        return self
+
     def apart(self, groups: Sequence["Shards[Any]"]) -> list[Self]:
         """Undo `joined(groups)`."""
         ends = offsets_of(np.array([len(group.parts) for group in groups]))
@@ -130,8 +138,17 @@ def beside(votes: Labelled, rows: Answers, run: Run) -> Shards[tuple[Labelled, A
 
 def on_gold(votes: Valued, run: Run, function: Callable[..., Other], *arguments: Any) -> Other:
     """Call `function` with all the items that have both labels and gold."""
-    outcome: Other = uncut(votes, run).map(type(votes).known).at_once(_on_whole, function, *arguments)
+    return on_gold_in(uncut(votes, run), function, *arguments)
+
+
+def on_gold_in(shards: Shards[Valued], function: Callable[..., Other], *arguments: Any) -> Other:
+    """`on_gold`, for the items of these shards."""
+    outcome: Other = shards.map(_known).at_once(_on_whole, function, *arguments)
     return outcome
+
+
+def _known(votes: Valued) -> Valued:
+    return votes.known()
 
 
 def _on_whole(parts: Sequence[Valued], function: Callable[..., Other], *arguments: Any) -> Other:
@@ -141,6 +158,7 @@ def _on_whole(parts: Sequence[Valued], function: Callable[..., Other], *argument
     own: dict[str, Any] = {"offsets": offsets_of(whole("per_item")), "worker": whole("worker")}
     if isinstance(first := parts[0], Votes):
         own |= {"label": whole("label"), "shared_pairs": replace(first.pairs, code=whole("pairs.code"))}
+        own["item_tasks"] = first.item_tasks.joined([part.item_tasks for part in parts[1:]])
     else:
         own |= {"value": whole("value")}
     return function(replace(first, gold=whole("gold"), **own), *arguments)

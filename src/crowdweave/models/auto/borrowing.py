@@ -4,26 +4,24 @@ Every task lends a prediction of each worker's skill, through the ability model.
 classes also lends its counts, times the share of the variance in ability that the two have in common.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from crowdweave.core.record import VotesRecord
-from crowdweave.core.votes import Votes
+from crowdweave.engine.batches import Batch
+from crowdweave.models.auto.loans import Loans
 from crowdweave.models.fast_tlc.joint import Solution
 from crowdweave.models.shared.start import PSEUDO_COUNT
-from crowdweave.numerics.arrays import Floats, Ints, sum_by
+from crowdweave.numerics.arrays import Floats, Ints, blocks_of, compact, sum_by
 from crowdweave.numerics.logspace import vote_weight
-
-# A thin batch cannot show that it goes with the task's own past, so that lends at least this much.
-_OWN_PAST_LOAN = 0.5
-_MOST_LENDERS = 20
-_LEAST_SHARED_CLASSES = 0.75
 
 
 class Borrowed(NamedTuple):
-    side: float
+    """In a batch, `side` and `crowd` have a first axis of tasks."""
+
+    side: Floats
     """1 if the crowd is better than chance, and -1 if it is reversed."""
     edge: Floats
     """By worker: the predicted log odds of being right, less the crowd's."""
@@ -34,52 +32,94 @@ class Borrowed(NamedTuple):
     rows: Floats
     """Counts, workers by true classes."""
     crowd: Floats
-    """Counts, true classes by labels."""
+    """Counts, labels by true classes."""
 
 
-def borrow(votes: Votes, index: int, solution: Solution, records: Sequence[VotesRecord | None]) -> Borrowed:
-    """Gather what the solution's tasks lend to `votes`, its task `index`. `records` has one for each."""
-    hierarchy, prior = solution.joint.hierarchy, solution.of_task(index)[0]
-    response = solution.joint.tasks[votes.task].response
-    accuracy = response.accuracy(np.append(prior.mean, hierarchy.level[index]))
+def borrow(batch: Batch, solution: Solution, loans: Loans) -> Borrowed:
+    """Gather what the solution's tasks lend to those of a batch."""
+    votes, hierarchy, prior = batch.votes, solution.joint.hierarchy, solution.of_batch(batch)[0]
+    indices, tasks = batch.by_task(batch.indices), votes.worker_tasks
+    accuracy = solution.fitted(batch).response.accuracy(np.append(prior.mean, hierarchy.level[indices]))
     odds = vote_weight(accuracy.clip(1e-6, 1 - 1e-6), votes.n_classes)
-    strength = PSEUDO_COUNT * hierarchy.variance[index] * prior.precision
-    heights = len(votes.pairs.worker), votes.n_workers, votes.n_classes
-    empty = (np.zeros((height, votes.n_classes)) for height in heights)
-    borrowed = Borrowed(np.copysign(1, odds[-1]), odds[:-1] - odds[-1], strength, *empty)
-    correlations = solution.correlations(index)
-    is_earlier_batch = np.array([name == votes.name for name in solution.names]) & (correlations >= 0)
-    is_earlier_batch[: len(solution.joint.tasks)] = False
-    loans = np.maximum(correlations.clip(0) ** 2, _OWN_PAST_LOAN * is_earlier_batch)
-    lenders = [
-        (loans[other], record)
-        for other in np.argsort(-loans, kind="stable")
-        if loans[other] > 0 and (record := records[other]) and _alike(votes.names, record.names)
+    own, usual = odds[: votes.n_workers], odds[votes.n_workers :].reshape(tasks.shape)
+    strength = PSEUDO_COUNT * tasks.spread(hierarchy.variance[indices]) * prior.precision
+    pairs, rows, crowd = _counts(batch, loans)
+    crowd = crowd.reshape(*tasks.shape, votes.n_classes, votes.n_classes)
+    return Borrowed(np.copysign(1, usual), own - tasks.spread(usual), strength, pairs, rows, crowd)
+
+
+def _counts(batch: Batch, loans: Loans) -> tuple[Floats, Floats, Floats]:
+    """Add up the lenders' counts: by pair, by worker, and by task and label."""
+    votes, n_tasks, n_classes = batch.votes, len(batch.tasks), batch.votes.n_classes
+    share, lender = loans.share[batch.indices], loans.lender[batch.indices]
+    if not share.any():
+        heights = len(votes.pairs.worker), votes.n_workers, n_tasks * n_classes
+        pairs, rows, crowd = (np.zeros((height, n_classes)) for height in heights)
+        return pairs, rows, crowd
+    # A lender is put into the terms of each list of classes once, however many tasks have that list.
+    wanted = loans.names[batch.indices][:, None] * len(loans.records) + lender
+    _, first, source = np.unique(wanted[share > 0], return_index=True, return_inverse=True)
+    borrowers = (batch.tasks[place] for place in np.nonzero(share)[0][first])
+    records = [
+        _in_terms_of(own.names, loans.records[n])
+        for own, n in zip(borrowers, lender[share > 0][first], strict=True)
     ]
-    for loan, record in lenders[:_MOST_LENDERS]:
-        _add_counts(borrowed, votes, record, loan)
-    return borrowed
+    lender[:], lender[share > 0] = 0, source
+    origin = np.repeat(np.arange(len(records)), [len(own[0]) for own in records])
+    worker, label, counts = map(np.concatenate, zip(*records, strict=True))
+    members, seat = compact(
+        np.append(votes.members, worker), max(votes.members.max(), worker.max(initial=0)) + 1
+    )
+    own_seat, seat = seat[: votes.n_workers], seat[votes.n_workers :]
+
+    def lent(task: Ints, key: Ints, their_key: Ints, n_keys: int) -> Floats:
+        """For each of the batch's rows, add up the counts that have its key, times their lender's share."""
+        keys, row = compact(origin * n_keys + their_key, len(records) * n_keys)
+        table = np.vstack([sum_by(row, counts, len(keys)), np.zeros(n_classes)])
+        find = _finder(keys, len(records) * n_keys, len(key) * share.shape[1])
+        return _mixed(table, find, lender * n_keys, share, task, key)
+
+    task, pairs = votes.worker_tasks.codes(votes.n_workers), votes.pairs
+    said = own_seat[pairs.worker] * n_classes + pairs.label
+    return (
+        lent(task[pairs.worker], said, seat * n_classes + label, len(members) * n_classes),
+        lent(task, own_seat, seat, len(members)),
+        lent(*np.divmod(np.arange(n_tasks * n_classes), n_classes), label, n_classes),
+    )
 
 
-def _alike(names: Sequence[str], others: Sequence[str]) -> bool:
-    """A small batch may lack a class or two."""
-    return len({*names} & {*others}) >= max(2, _LEAST_SHARED_CLASSES * len({*names, *others}))
-
-
-def _add_counts(borrowed: Borrowed, votes: Votes, record: VotesRecord, loan: float) -> None:
-    own = {name: place for place, name in enumerate(votes.names)}
+def _in_terms_of(names: Sequence[str], record: VotesRecord | None) -> tuple[Ints, Ints, Floats]:
+    """Give a record's workers, labels and counts for these classes alone, in their order."""
+    assert record is not None
+    if record.names == names:
+        return record.worker, record.label, record.counts
+    own = {name: place for place, name in enumerate(names)}
     place = np.array([own.get(name, -1) for name in record.names])
     kept = place[record.label] >= 0
-    worker, label = _find(record.worker[kept], votes.members), place[record.label[kept]]
-    counts = np.zeros((len(label), votes.n_classes))
-    counts[:, place[place >= 0]] = loan * record.counts[kept][:, place >= 0]
-    borrowed.crowd[:] += sum_by(label, counts, votes.n_classes).T
-    borrowed.rows[:] += sum_by(worker[worker >= 0], counts[worker >= 0], votes.n_workers)
-    pair = _find(worker * votes.n_classes + label, votes.pairs.worker * votes.n_classes + votes.pairs.label)
-    borrowed.pairs[:] += sum_by(pair[pair >= 0], counts[pair >= 0], len(borrowed.pairs))
+    counts = np.zeros((np.count_nonzero(kept), len(names)))
+    counts[:, place[place >= 0]] = record.counts[kept][:, place >= 0]
+    return record.worker[kept], place[record.label[kept]], counts
 
 
-def _find(values: Ints, ordered: Ints) -> Ints:
-    """Each value's place, or -1."""
-    place = np.searchsorted(ordered, values).clip(max=len(ordered) - 1)
-    return np.where(ordered[place] == values, place, -1)
+def _finder(keys: Ints, n_keys: int, n_wanted: int) -> Callable[[Ints], Ints]:
+    """Make a function that gives each key's place among the sorted `keys`, or else their number."""
+    if n_keys <= 4 * n_wanted:
+        places = np.full(n_keys, len(keys), np.int32)
+        places[keys] = np.arange(len(keys))
+        return places.take
+    ended = np.append(keys, -1)
+    return lambda wanted: np.where(ended[at := np.searchsorted(keys, wanted)] == wanted, at, len(keys))
+
+
+def _mixed(
+    table: Floats, find: Callable[[Ints], Ints], first: Ints, share: Floats, task: Ints, key: Ints
+) -> Floats:
+    """Mix the table's rows. `first` and `share` are tasks by lenders: their first key, and their weight."""
+    from scipy.sparse import csr_array
+
+    mixed, width = np.empty((len(key), table.shape[1])), share.shape[1]
+    for block in blocks_of(np.broadcast_to(0.0, (len(key), width))):
+        row = find(first.take(task[block], axis=0) + key[block, None]).ravel()
+        entries = share.take(task[block], axis=0).ravel(), row, np.arange(0, len(row) + 1, width, row.dtype)
+        mixed[block] = csr_array(entries, (len(row) // width, len(table))) @ table
+    return mixed

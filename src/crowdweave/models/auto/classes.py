@@ -1,138 +1,181 @@
 """The default for classes, in order: discount copies, fit the members, pool them, check on gold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from crowdweave.core.fit import Columns, Fit, HeldOut, TaskFit, Weigher
 from crowdweave.core.record import VotesRecord
 from crowdweave.core.votes import Votes
+from crowdweave.engine.batches import Batch, Seating, batches_of, seated
 from crowdweave.engine.run import Run
-from crowdweave.engine.shards import Outline, Shards, on_gold, split, uncut
+from crowdweave.engine.shards import Outline, Shards, on_gold_in, split
 from crowdweave.models.auto import gold
-from crowdweave.models.auto.borrowing import borrow
+from crowdweave.models.auto.borrowing import Borrowed, borrow
 from crowdweave.models.auto.copies import Links, discounted, find_links
+from crowdweave.models.auto.loans import loans_of
 from crowdweave.models.auto.members import AbilityMember, fit_confusions, fit_subtypes, is_affordable
 from crowdweave.models.auto.pool import Calibration, Member, Pool, Standing, label_weights, probabilities_of
 from crowdweave.models.auto.sharing import effective_workers, measure_sharing
-from crowdweave.models.fast_tlc.joint import Solution, solve
+from crowdweave.models.fast_tlc.joint import Solution, Start, solve, start_for, weights_in
 from crowdweave.models.fast_tlc.tables import ability_of, borrowing_facts, tables
 from crowdweave.models.fast_tlc.task import TaskParameters, expect, posterior
 from crowdweave.models.shared import confusion
 from crowdweave.models.shared.confusion import Counts
-from crowdweave.models.shared.start import score_vote
 from crowdweave.numerics.arrays import Floats
 
 # Of a pool for two classes. The ability model has the rest.
 _SUBTYPES_SHARE = 0.8
 
 
-class PooledTask(NamedTuple):
-    """One task, fitted but not yet calibrated."""
+class Prepared(NamedTuple):
+    """A batch of tasks, with their copies discounted."""
 
-    votes: Votes
+    batch: Batch
     shards: Shards[Votes]
-    links: Links
-    pool: Pool
+    links: Sequence[Links]
+    """By task, as is `starts`."""
+    starts: Sequence[Start]
 
 
 def fit_classes(tasks: Sequence[Votes], run: Run) -> Fit[Floats]:
-    pooled, solution = fit_pools(tasks, run)
-    fits = tuple(_finish(task, index, solution) for index, task in enumerate(pooled))
-    copies = partial(_copies, tasks, [task.links for task in pooled])
-    return Fit(fits, {**tables(tasks, solution), "copies": copies})
+    prepared, pools, solution = fit_pools(tasks, run)
+    lent, fits, links = borrowing_facts(solution), {}, {}
+    for own, pool in zip(prepared, pools, strict=True):
+        fits.update(zip(own.batch.indices, _finish(own, pool, solution, lent), strict=True))
+        links.update(zip(own.batch.indices, own.links, strict=True))
+    copies = partial(_copies, tasks, [links[index] for index in range(len(tasks))])
+    details = tables(tasks, [own.batch for own in prepared], solution)
+    return Fit(tuple(fits[index] for index in range(len(tasks))), {**details, "copies": copies})
 
 
-def fit_pools(tasks: Sequence[Votes], run: Run) -> tuple[list[PooledTask], Solution]:
-    shards = [split(votes, run) for votes in tasks]
-    links = [find_links(votes, own) for votes, own in zip(tasks, shards, strict=True)]
-    shards = [own.map(discounted, found) for own, found in zip(shards, links, strict=True)]
-    solution = solve(tasks, shards, run.records)
+def fit_pools(tasks: Sequence[Votes], run: Run) -> tuple[list[Prepared], list[Pool], Solution]:
+    """Fit each batch's members, and pool them. The pools are not yet calibrated."""
+    starts = [start_for(votes, split(votes, run)) for votes in tasks]
+    sorts = [(own.sort, _is_checked(own), is_affordable(t)) for t, own in zip(tasks, starts, strict=True)]
+    batches = batches_of(tasks, run, sorts)
+    prepared = [_prepare(batch, [starts[index] for index in batch.indices]) for batch in batches]
+    solution = solve(tasks, batches, [own.shards for own in prepared], starts, run.records)
     counts = [
-        own.total(_count, solution.joint.tasks[votes.task]) if is_affordable(votes) else None
-        for votes, own in zip(tasks, shards, strict=True)
+        own.shards.total(_count, solution.fitted(own.batch)) if is_affordable(own.batch.tasks[0]) else None
+        for own in prepared
     ]
-    records = [*(own and _record(votes, own) for votes, own in zip(tasks, counts, strict=True)), *run.records]
-    pooled = []
-    for index, (votes, own, counted) in enumerate(zip(tasks, shards, counts, strict=True)):
-        ability, prior = solution.joint.tasks[votes.task], solution.of_task(index)[0]
-        members: list[Member] = [AbilityMember(ability, prior, own.total(expect, ability))]
-        shares = [1.0]
-        if counted and votes.n_classes == 2:
-            members.append(fit_subtypes(votes, own, borrow(votes, index, solution, records)))
-            shares = [1 - _SUBTYPES_SHARE, _SUBTYPES_SHARE]
-        elif counted:
-            members.append(fit_confusions(votes, own, counted, borrow(votes, index, solution, records)))
-            shares = [0.5, 0.5]
-        standing = _standing(votes, own, index, solution)
-        pool = Pool(members, shares, standing, ability.response, _unheard(ability))
-        pooled.append(PooledTask(votes, own, links[index], pool))
-    return pooled, solution
+    records: list[VotesRecord | None] = [*[None] * len(tasks), *run.records]
+    for batch, counted in zip(batches, counts, strict=True):
+        for index, votes, pairs in zip(batch.indices, batch.tasks, batch.pairs, strict=True):
+            records[index] = counted and _record(votes, counted.pairs[pairs])
+    loans = loans_of(solution, records, len(tasks))
+    pools = [
+        _pool(own, solution, counted, borrow(own.batch, solution, loans), weights_in(own.batch, starts))
+        for own, counted in zip(prepared, counts, strict=True)
+    ]
+    return prepared, pools, solution
+
+
+def _is_checked(start: Start) -> bool:
+    return start.vote.n_known >= gold.FEWEST_GOLD
+
+
+def _prepare(batch: Batch, starts: Sequence[Start]) -> Prepared:
+    links = list(map(find_links, batch.tasks, batch.apart))
+    return Prepared(batch, batch.shards.map(discounted, _joined(batch, links)), links, starts)
+
+
+def _joined(batch: Batch, links: Sequence[Links]) -> Links:
+    """Number the tasks' links as their batch does."""
+    every = Links(*map(np.concatenate, zip(*links, strict=True)))
+    first = np.repeat([crowd.start for crowd in batch.crowds], [len(own.worker) for own in links])
+    return every._replace(worker=every.worker + first, other_worker=every.other_worker + first)
+
+
+def _pool(
+    own: Prepared, solution: Solution, counts: Counts | None, borrowed: Borrowed, weights: Floats | None
+) -> Pool:
+    votes, ability, prior = own.batch.votes, solution.fitted(own.batch), solution.of_batch(own.batch)[0]
+    members: list[Member] = [AbilityMember(ability, prior, own.shards.total(expect, ability))]
+    shares = [1.0]
+    if counts and votes.n_classes == 2:
+        members.append(fit_subtypes(votes, own.shards, borrowed, weights))
+        shares = [1 - _SUBTYPES_SHARE, _SUBTYPES_SHARE]
+    elif counts:
+        members.append(fit_confusions(votes, own.shards, counts, borrowed))
+        shares = [0.5, 0.5]
+    return Pool(members, shares, _standing(own, solution), ability.response, _unheard(ability))
 
 
 def _unheard(ability: TaskParameters) -> Floats:
     """Even shares, but for next to none to a class that nobody names."""
-    named = (ability.voted + 1 / (ability.voted.sum() + 1)).clip(max=1)
-    return np.asarray(named / named.sum())
+    named = (ability.voted + 1 / (ability.voted.sum(axis=-1, keepdims=True) + 1)).clip(max=1)
+    return np.asarray(named / named.sum(axis=-1, keepdims=True))
 
 
-def _standing(votes: Votes, shards: Shards[Votes], index: int, solution: Solution) -> Standing:
+def _standing(own: Prepared, solution: Solution) -> Standing:
     """Means are over labels. A worker's other tasks, records and gold all narrow the doubt about them."""
-    fitted = solution.joint.tasks[votes.task]
-    variance = 1 / sum(part.precision for part in solution.of_task(index))
+    votes, fitted = own.batch.votes, solution.fitted(own.batch)
+    variance = 1 / sum(part.precision for part in solution.of_batch(own.batch))
     mean, size, square, doubt = (
-        float((votes.per_worker * own).sum())
-        for own in (fitted.ability, np.abs(fitted.ability), fitted.ability**2, variance)
+        votes.worker_tasks.sums(votes.per_worker * figure)
+        for figure in (fitted.ability, np.abs(fitted.ability), fitted.ability**2, variance)
     )
     # What gold says of a worker is not circular, so the doubt bears only on the other items.
-    known = shards.total(score_vote)
-    doubt *= (1 - known.n_known / known.n_labelled) / (doubt + square)
-    side = float(np.clip(2 * mean / (size or 1), -1, 1))
-    return Standing(measure_sharing(votes, shards, fitted), doubt, side)
+    known = own.batch.by_task([start.vote.n_known / start.vote.n_labelled for start in own.starts])
+    doubt = doubt * (1 - known) / (doubt + square)
+    side = np.clip(2 * mean / np.where(size, size, 1), -1, 1)
+    return Standing(measure_sharing(votes, own.shards, fitted), doubt, side)
 
 
 def _count(votes: Votes, ability: TaskParameters) -> Counts:
     return confusion.count(votes, posterior(votes, ability))
 
 
-def _record(votes: Votes, counts: Counts) -> VotesRecord:
-    worker = votes.members[votes.pairs.worker]
-    return VotesRecord(votes.name, votes.names, worker, votes.pairs.label, counts.pairs)
+def _record(votes: Votes, counts: Floats) -> VotesRecord:
+    return VotesRecord(votes.name, votes.names, votes.members[votes.pairs.worker], votes.pairs.label, counts)
 
 
-def _check(known: Votes, links: Links, pool: Pool, voted: gold.VoteSums) -> gold.Checked:
-    return gold.check(discounted(known, links), pool, voted)
+def _check(known: Votes, links: Links, *arguments: Any) -> tuple[Standing, list[gold.Checked]]:
+    return gold.check(discounted(known, links), *arguments)
 
 
-def _finish(task: PooledTask, index: int, solution: Solution) -> TaskFit[Floats]:
-    votes, shards, links, pool = task
-    calibration, scores, held_out = pool.usual_calibration, dict[str, float](), None
-    if uncut(votes, shards.run).total(score_vote).n_known >= gold.FEWEST_GOLD:
-        voted = shards.total(gold.count_votes)
-        standing, calibration, scores, blind = on_gold(votes, shards.run, _check, links, pool, voted)
+def _finish(
+    own: Prepared, pool: Pool, solution: Solution, lent: Sequence[Mapping[str, float | str]]
+) -> Iterator[TaskFit[Floats]]:
+    batch, links, calibration, checked = own.batch, _joined(own.batch, own.links), pool.usual_calibration, []
+    if _is_checked(own.starts[0]):
+        voted = own.shards.total(gold.count_votes)
+        standing, checked = on_gold_in(batch.shards, _check, links, pool, voted, batch.crowds)
         pool = pool._replace(standing=standing)
-        # A cluster numbers the items afterwards.
-        is_scored = (
-            np.ones(len(blind)) if isinstance(votes, Outline) else votes.has_gold & (votes.per_item > 0)
+        calibration = Calibration(*map(batch.by_task, zip(*(c.calibration for c in checked), strict=True)))
+    worth = batch.each_task(effective_workers(own.shards, pool.standing.sharing))
+    probabilities = batch.gather(own.shards, probabilities_of, pool, calibration)
+    ability = batch.each_crowd(ability_of(solution.fitted(batch)))
+    weigh = partial(_label_weights, batch.seating, links, pool, calibration)
+    for place, (index, votes) in enumerate(zip(batch.indices, batch.tasks, strict=True)):
+        facts = {
+            "calibration": "checked on gold" if checked else "unchecked",
+            **(checked[place].facts if checked else {}),
+            "effective_workers": float(worth[place]),
+            "n_copies": len({*own.links[place].worker, *own.links[place].other_worker}),
+            **lent[index],
+        }
+        held_out = _held_out(votes, checked[place].probabilities) if checked else None
+        weigher = Weigher([votes], [weigh])
+        yield TaskFit(
+            probabilities[place], ability[place], solution.ending, facts, weigher, held_out=held_out
         )
-        held_out = HeldOut(np.flatnonzero(is_scored), blind)
-    facts = {
-        "calibration": "checked on gold" if scores else "unchecked",
-        **scores,
-        "effective_workers": effective_workers(shards, pool.standing.sharing),
-        "n_copies": len({*links.worker, *links.other_worker}),
-        **borrowing_facts(index, solution),
-    }
-    probabilities = shards.gather(probabilities_of, pool, calibration)
-    ability = ability_of(solution.joint.tasks[votes.task])
-    weigh = Weigher([votes], [partial(_label_weights, links, pool, calibration)])
-    return TaskFit(probabilities, ability, solution.ending, facts, weigh, held_out=held_out)
 
 
-def _label_weights(links: Links, pool: Pool, calibration: Calibration, item: Votes) -> Floats:
-    return label_weights(discounted(item, links), pool, calibration)
+def _held_out(votes: Votes, blind: Floats) -> HeldOut:
+    # A cluster numbers the items afterwards.
+    is_scored = np.ones(len(blind)) if isinstance(votes, Outline) else votes.has_gold & (votes.per_item > 0)
+    return HeldOut(np.flatnonzero(is_scored), blind)
+
+
+def _label_weights(
+    seating: Seating | None, links: Links, pool: Pool, calibration: Calibration, item: Votes
+) -> Floats:
+    return label_weights(discounted(seated([item], seating), links), pool, calibration)
 
 
 def _copies(tasks: Sequence[Votes], links: Sequence[Links]) -> Columns:

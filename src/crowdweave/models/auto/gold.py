@@ -4,7 +4,7 @@ Each fold's gold is taken back out of the workers' statistics before it is predi
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from crowdweave.core.votes import Votes
 from crowdweave.models.auto.pool import Calibration, Pool, Standing, before_slips, blend
 from crowdweave.models.shared.start import score_on_gold
 from crowdweave.numerics.arrays import Bools, Floats, Ints, column_sums, folds_of, row_maxima, shares, winners
+from crowdweave.numerics.groups import ONE_GROUP
 from crowdweave.numerics.intervals import CLEARLY, wilson
 from crowdweave.numerics.logspace import sigmoid
 
@@ -21,7 +22,8 @@ _SLIP_SPREAD, _SPREAD = 1.5, 0.35
 
 
 class Checked(NamedTuple):
-    standing: Standing
+    """Of one task."""
+
     calibration: Calibration
     facts: dict[str, float]
     probabilities: Floats
@@ -31,7 +33,7 @@ class Checked(NamedTuple):
 class VoteSums(NamedTuple):
     """Sums over labelled items of each class's share of the vote, and last of the largest share."""
 
-    n_items: int
+    n_items: Floats
     total: Floats
     squares: Floats
 
@@ -47,24 +49,43 @@ class GoldPicking(NamedTuple):
 def count_votes(votes: Votes) -> VoteSums:
     voted = shares(replace(votes, weight=None).tally()[votes.per_item > 0])
     voted = np.column_stack([voted, row_maxima(voted)])
-    return VoteSums(len(voted), column_sums(voted), column_sums(voted**2))
+    tasks = votes.item_tasks.of(votes.per_item > 0)
+    return VoteSums(*map(tasks.sums, (np.ones((len(voted), 1)), voted, voted**2)))
 
 
-def check(known: Votes, pool: Pool, everything: VoteSums) -> Checked:
-    """`known` holds the task's labelled gold items."""
-    usual, folds = pool.usual_calibration, _folds(known, pool)
-    scores = np.empty((known.n_items, known.n_classes))
-    for held in folds:
-        items = known.only(held)
-        blind = pool._replace(members=[member.without(items) for member in pool.members])
-        scores[held] = blind.scores(blind.evidence(items))
+def check(
+    known: Votes, pool: Pool, everything: VoteSums, crowds: list[slice]
+) -> tuple[Standing, list[Checked]]:
+    """`known` holds a batch's labelled gold items, and `crowds` says which workers are each task's."""
+    task = known.item_tasks.codes(known.n_items)
+    tasks = np.split(np.argsort(task, kind="stable"), np.bincount(task).cumsum()[:-1])
+    fold, scores = _folds(known, pool, tasks), np.empty((known.n_items, known.n_classes))
+    for number in np.unique(fold):
+        items = known.only(held := fold == number)
+        scores[held] = pool._replace(members=[own.without(items) for own in pool.members]).scores_of(items)
 
-    picking = _picking(known, blend(scores, usual), everything)
-    is_fair = np.ptp(known.gold) and not picking.is_hard
-    if is_fair and pool.standing.doubt < 1 and _loses_to_the_vote(known, scores):
-        return check(known, pool._replace(standing=pool.standing._replace(doubt=1.0)), everything)
+    usual, doubt, found = pool.usual_calibration, np.array(pool.standing.doubt), []
+    sums = zip(*(np.reshape(own, (len(tasks), -1)) for own in everything), strict=True)
+    for place, (rows, crowd, voted) in enumerate(zip(tasks, crowds, sums, strict=True)):
+        own = _alone(known.only(task == place), crowd)
+        picking = _picking(own, blend(scores[rows], usual), VoteSums(*voted))
+        if np.ptp(own.gold) and not picking.is_hard and _loses_to_the_vote(own, scores[rows]):
+            doubt.flat[place] = max(doubt.flat[place], 1)
+        found.append((own, scores[rows], fold[rows], picking))
+    if (doubt > pool.standing.doubt).any():
+        return check(known, pool._replace(standing=pool.standing._replace(doubt=doubt)), everything, crowds)
+    return pool.standing, [_scored(usual, *own) for own in found]
+
+
+def _alone(known: Votes, crowd: slice) -> Votes:
+    """Take one task's items out of their batch."""
+    own: dict[str, Any] = {"worker": known.worker - crowd.start, "members": known.members[crowd]}
+    return replace(known, shared_pairs=None, item_tasks=ONE_GROUP, worker_tasks=ONE_GROUP, **own)
+
+
+def _scored(usual: Calibration, known: Votes, scores: Floats, fold: Ints, picking: GoldPicking) -> Checked:
     probabilities, single = np.empty(scores.shape), np.zeros(2)
-    for held in folds:
+    for held in fold == np.unique(fold)[:, None]:
         own = recalibrate(scores[~held], known.gold[~held], usual, picking)
         probabilities[held] = blend(scores[held], own)
         single += _best_worker(known, held)
@@ -74,7 +95,7 @@ def check(known: Votes, pool: Pool, everything: VoteSums) -> Checked:
         "vote_accuracy": _accuracy(replace(known, weight=None).tally(), known.gold),
         "best_worker_accuracy": float(single[0] / single[1]) if single[1] else np.nan,
     }
-    return Checked(pool.standing, recalibrate(scores, known.gold, usual, picking), facts, probabilities)
+    return Checked(recalibrate(scores, known.gold, usual, picking), facts, probabilities)
 
 
 def _loses_to_the_vote(known: Votes, scores: Floats) -> bool:
@@ -106,7 +127,7 @@ def recalibrate(scores: Floats, truth: Ints, usual: Calibration, picking: GoldPi
     from scipy.optimize import minimize
 
     if picking.is_easy:
-        return usual
+        return usual._replace(offsets=np.zeros(scores.shape[1]))
     n_classes, hit = scores.shape[1], (np.arange(len(truth)), truth)
     spreads = np.array([_SLIP_SPREAD, _SPREAD, *[_SPREAD * (10 if picking.is_by_class else 1)] * n_classes])
     spreads[1:] *= not picking.is_hard
@@ -130,13 +151,16 @@ def recalibrate(scores: Floats, truth: Ints, usual: Calibration, picking: GoldPi
     # The bounds, in standard deviations, keep a trial step from overflowing.
     start, bounds = np.zeros(len(spreads)), [(-8, 8)] * len(spreads)
     best = calibration_at(minimize(loss_and_slope, start, jac=True, bounds=bounds, tol=1e-12).x)
-    return best._replace(offsets=0.0) if picking.is_by_class else best
+    return best._replace(offsets=np.zeros(n_classes)) if picking.is_by_class else best
 
 
-def _folds(known: Votes, pool: Pool) -> list[Bools]:
-    """Dealt in order of how well each item fits, so that folds are alike and names do not matter."""
-    table = before_slips(pool.scores(pool.evidence(known)), pool.usual_calibration)
-    return folds_of(np.argsort(table[np.arange(known.n_items), known.gold], kind="stable"))
+def _folds(known: Votes, pool: Pool, tasks: list[Ints]) -> Ints:
+    """Give each item's fold. They are dealt by how well each item fits, so that names do not matter."""
+    fit = before_slips(pool.scores_of(known), pool.usual_calibration)[np.arange(known.n_items), known.gold]
+    fold = np.empty(known.n_items, int)
+    for items in tasks:
+        fold[items] = np.argmax(folds_of(np.argsort(fit[items], kind="stable")), axis=0)
+    return fold
 
 
 def _best_worker(known: Votes, held: Bools) -> tuple[float, float]:

@@ -23,7 +23,6 @@ from crowdweave.models.shared.start import (
     PSEUDO_COUNT,
     fair_accuracy,
     starting_probabilities,
-    starting_weights,
 )
 from crowdweave.numerics.arrays import Floats, Precision, row_sums, shares, sum_by
 from crowdweave.numerics.logspace import sigmoid, softmax, vote_weight
@@ -85,7 +84,10 @@ class CountingMember(ABC):
         cells = own.reshape(len(own), -1, votes.n_classes).sum(axis=1, dtype=float)
         right = confusion.per_worker(votes, confusion.on_diagonal(votes, cells))
         seen = confusion.per_worker(votes, row_sums(cells))
-        hoped = sigmoid(np.log((right.sum() + 1) / (seen.sum() - right.sum() + 1)) + borrowed.edge)
+        n_right, n_seen = votes.worker_tasks.sums(right), votes.worker_tasks.sums(seen)
+        hoped = sigmoid(
+            votes.worker_tasks.spread(np.log((n_right + 1) / (n_seen - n_right + 1))) + borrowed.edge
+        )
         accuracy = (right + borrowed.strength * hoped) / (seen + borrowed.strength)
         return vote_weight(accuracy.clip(0.01, 0.99), votes.n_classes)
 
@@ -94,7 +96,7 @@ class CountingMember(ABC):
 
     def without(self, held: Votes) -> Self:
         rest = added(self.counts, expected_counts(held, self.confusions), sign=-1)
-        voted = self.voted - np.bincount(held.gold, minlength=held.n_classes)
+        voted = self.voted - held.item_tasks.sums(held.gold[:, None] == np.arange(held.n_classes))
         counts = Counts(rest.pairs.clip(0), rest.classes.clip(0), 0.0)
         return replace(self, counts=counts, voted=voted.clip(0))
 
@@ -105,20 +107,27 @@ class ConfusionMember(CountingMember):
     def estimate(self) -> Confusions:
         votes, borrowed, own = self.outline, self.borrowed, self.counts.pairs
         worker, label, rows = votes.pairs.worker, votes.pairs.label, confusion.per_worker(votes, own)
-        given = sum_by(label, own, votes.n_classes).T + borrowed.crowd
-        crowd = shares(given + PSEUDO_COUNT * _fair(votes))
-        tilt = self._tilt(rows, np.diag(crowd))
-        imagined = crowd.T[label] * confusion.right_or_wrong(votes, tilt[worker], 1.0)
-        imagined *= (PSEUDO_COUNT / (1 + (tilt[:, None] - 1) * np.diag(crowd)))[worker]
-        chance = (own + borrowed.pairs + imagined) / (rows + borrowed.rows + PSEUDO_COUNT)[worker]
+        # The crowd's tables are labels by true classes, for each task.
+        said = votes.worker_tasks.codes(votes.n_workers)[worker] * votes.n_classes + label
+        given = sum_by(said, own, borrowed.crowd.size // votes.n_classes).reshape(borrowed.crowd.shape)
+        crowd = given + borrowed.crowd + PSEUDO_COUNT * _fair(votes).T
+        crowd /= crowd.sum(axis=-2, keepdims=True)
+        crowd_right = votes.worker_tasks.spread(np.einsum("...kk->...k", crowd))
+        tilt = self._tilt(rows, crowd_right)
+        imagined = crowd.reshape(-1, votes.n_classes).take(said, axis=0)
+        imagined *= confusion.right_or_wrong(votes, tilt[worker], 1.0)
+        imagined *= (PSEUDO_COUNT / (1 + (tilt[:, None] - 1) * crowd_right)).take(worker, axis=0)
+        chance = (own + borrowed.pairs + imagined) / (rows + borrowed.rows + PSEUDO_COUNT).take(
+            worker, axis=0
+        )
         classes = self.counts.classes + self.voted + PSEUDO_COUNT
-        return Confusions(np.log(chance), np.log(classes / classes.sum()))
+        return Confusions(np.log(chance), np.log(classes / classes.sum(axis=-1, keepdims=True)))
 
     def _tilt(self, rows: Floats, crowd_right: Floats) -> Floats:
         """Each worker's odds of being right, over the crowd's on the same mix of classes."""
         votes, borrowed, seen = self.outline, self.borrowed, row_sums(rows)
         right = confusion.per_worker(votes, confusion.on_diagonal(votes, self.counts.pairs))
-        par = (row_sums(rows * crowd_right) + 1e-9 * crowd_right.mean()) / (seen + 1e-9)
+        par = (row_sums(rows * crowd_right) + 1e-9 * crowd_right.mean(axis=-1)) / (seen + 1e-9)
         hoped = sigmoid(np.log(par / (1 - par)) + borrowed.edge).clip(0.001, 0.999)
         accuracy = (right + borrowed.strength * hoped) / (seen + borrowed.strength)
         return np.asarray(accuracy / (1 - accuracy) * (1 - par) / par)
@@ -163,7 +172,9 @@ class SubtypeMember(CountingMember):
         else:
             from scipy.special import digamma  # type: ignore[no-redef]
         usual = vote_weight(np.array(fair_accuracy(2)), 2)
-        hoped = sigmoid(borrowed.side * usual + borrowed.edge).clip(0.05, 0.95)[votes.pairs.worker]
+        hoped = sigmoid(votes.worker_tasks.spread(borrowed.side) * usual + borrowed.edge).clip(0.05, 0.95)[
+            votes.pairs.worker
+        ]
         imagined = _PSEUDO_LABELS * confusion.right_or_wrong(votes, hoped, 1 - hoped)
         cells = np.tile((imagined + borrowed.pairs / _SUBTYPES).astype(self.precision), _SUBTYPES)
         cells += own
@@ -171,18 +182,24 @@ class SubtypeMember(CountingMember):
         rows += confusion.per_worker(votes, own)
         log_chance = digamma(cells)
         log_chance -= digamma(rows).take(votes.pairs.worker, axis=0)
-        items = self.counts.classes.reshape(_SUBTYPES, -1) + 1
-        classes = items.sum(axis=0) + self.voted
-        shares = items / items.sum(axis=0) * classes / classes.sum()
-        return Confusions(log_chance, np.log(shares).ravel())
+        items = self.counts.classes.reshape(*votes.item_tasks.shape, _SUBTYPES, -1) + 1
+        in_class = items.sum(axis=-2, keepdims=True)
+        classes = in_class + self.voted[..., None, :]
+        shares = items / in_class * classes / classes.sum(axis=-1, keepdims=True)
+        return Confusions(log_chance, np.log(shares).reshape(self.counts.classes.shape))
 
 
-def fit_subtypes(votes: Votes, shards: Shards[Votes], borrowed: Borrowed) -> SubtypeMember:
-    counts = shards.total(_starting_counts, starting_weights(shards, votes.n_classes))
-    voted = counts.classes.reshape(_SUBTYPES, -1).sum(axis=0)
+def fit_subtypes(
+    votes: Votes, shards: Shards[Votes], borrowed: Borrowed, weights: Floats | None
+) -> SubtypeMember:
+    """Fit the subtype member, from the vote with these starting weights."""
+    counts = shards.total(_starting_counts, weights)
+    voted = counts.classes.reshape(*votes.item_tasks.shape, _SUBTYPES, -1).sum(axis=-2)
     precision = votes.precision(counts.pairs.size)
     first = SubtypeMember(confusion.outline_of(votes), counts, voted, borrowed, precision)
-    return run_em(_SubtypeSteps(), first, shards, stopping_for("Subtypes", votes.n_labels))[0]
+    return run_em(
+        _SubtypeSteps(), first, shards, stopping_for("Subtypes", votes.n_labels, *votes.item_tasks.shape)
+    )[0]
 
 
 def _starting_counts(votes: Votes, weights: Floats | None) -> Counts:

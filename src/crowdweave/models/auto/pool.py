@@ -43,25 +43,32 @@ class Constants(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    slip: float
-    warmth: float = 1.0
+    """In a batch, each part may have a first axis of tasks."""
+
+    slip: Floats | float
+    warmth: Floats | float = 1.0
     """What the scores are multiplied by."""
     offsets: Floats | float = 0.0
     """By class."""
 
+    def on(self, votes: Votes) -> "Calibration":
+        """Give each item its task's."""
+        tasks = votes.item_tasks
+        return Calibration(tasks.column(self.slip), tasks.column(self.warmth), tasks.spread(self.offsets))
+
 
 class Standing(NamedTuple):
-    """What is known of a task's workers as a whole."""
+    """What is known of a task's workers as a whole. In a batch, each figure is by task."""
 
-    sharing: float
+    sharing: Floats
     """The correlation between two workers' errors on one item."""
-    doubt: float
+    doubt: Floats
     """The share of their mean squared ability that is uncertainty about it."""
-    side: float
+    side: Floats
     """1 for an ordinary crowd, 0 for two even camps, and -1 for a reversed one."""
 
     @property
-    def certainty(self) -> float:
+    def certainty(self) -> Floats:
         """How far anything that rests on the workers' weights is believed."""
         return (1 - self.doubt) ** 2
 
@@ -79,6 +86,14 @@ class Pool(NamedTuple):
     def usual_calibration(self) -> Calibration:
         return Calibration(self.constants.slip)
 
+    def on(self, votes: Votes) -> "Pool":
+        """Give each item its task's standing, for `trust` and `scores`."""
+        standing = Standing(*map(votes.item_tasks.column, self.standing))
+        return self._replace(standing=standing, unheard=votes.item_tasks.spread(self.unheard))
+
+    def scores_of(self, votes: Votes) -> Floats:
+        return self.on(votes).scores(self.evidence(votes))
+
     def evidence(self, votes: Votes) -> list[Floats]:
         """Each member's scores, the tally by the workers' weights, and the plain tally."""
         weights = np.average([member.weights for member in self.members], axis=0, weights=self.shares)
@@ -89,7 +104,7 @@ class Pool(NamedTuple):
         """A column: how far the members are believed on each item."""
         constants, (sharing, doubt, _) = self.constants, self.standing
         old_news = constants.overlap * sharing**2 + constants.guesswork * doubt
-        return np.asarray(self.standing.certainty / (1 + old_news * (row_sums(tally) - 1).clip(0))[:, None])
+        return np.asarray(self.standing.certainty / (1 + old_news * (row_sums(tally) - 1).clip(0)[:, None]))
 
     def scores(self, evidence: Sequence[Floats], trust: Floats | None = None) -> Floats:
         """Items by classes: log probabilities, up to a constant."""
@@ -124,7 +139,7 @@ def blend(scores: Floats, calibration: Calibration) -> Floats:
 
 
 def probabilities_of(votes: Votes, pool: Pool, calibration: Calibration) -> Floats:
-    return votes.with_gold_fixed(blend(pool.scores(pool.evidence(votes)), calibration))
+    return votes.with_gold_fixed(blend(pool.scores_of(votes), calibration.on(votes)))
 
 
 def label_weights(item: Votes, pool: Pool, calibration: Calibration) -> Floats:
@@ -134,7 +149,8 @@ def label_weights(item: Votes, pool: Pool, calibration: Calibration) -> Floats:
     """
     # Each label on an item of its own, and a last item with the prior alone.
     per_item = np.append(np.ones(item.n_labels, int), 0)
-    total, each = pool.evidence(item), pool.evidence(item.part(slice(None), per_item, per_item * 0 + NO_GOLD))
+    pool, calibration, first = pool.on(item), calibration.on(item), 0 * per_item
+    total, each = pool.evidence(item), pool.evidence(item.part(slice(None), per_item, first + NO_GOLD, first))
     without = [every - own[:-1] + own[-1] for every, own in zip(total, each, strict=True)]
     named, trust = np.arange(item.n_classes) == item.label[:, None], pool.trust(total[-1])
 

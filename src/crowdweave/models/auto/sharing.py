@@ -14,59 +14,64 @@ _USUAL_CORRELATION, _PSEUDO_LABELS = 0.14, 100
 _UNTELLING_LABELS = 3
 
 
-def measure_sharing(votes: Votes, shards: Shards[Votes], ability: TaskParameters) -> float:
+def measure_sharing(votes: Votes, shards: Shards[Votes], ability: TaskParameters) -> Floats:
     """The correlation between two workers' errors on one item.
 
     Independent workers who err pick different wrong classes, so it shows in how often wrong labels coincide.
     With two classes they must, and on a scale near misses do. There it shows only in errors coming together.
     """
     if votes.n_classes == 2 or votes.ordered:
-        return _correlation(shards, ability)
+        return _correlation(votes, shards, ability)
     (n_pairs, n_alike), luck = shards.total(_pair_errors, ability), 1 / (votes.n_classes - 1)
     excess = n_alike - luck * n_pairs + _PSEUDO_PAIRS * _USUAL_COINCIDENCE
-    return max(float(excess / ((1 - luck) * n_pairs + _PSEUDO_PAIRS)), 0)
+    return np.asarray(np.maximum(excess / ((1 - luck) * n_pairs + _PSEUDO_PAIRS), 0))
 
 
-def effective_workers(shards: Shards[Votes], sharing: float) -> float:
+def effective_workers(shards: Shards[Votes], sharing: Floats) -> Floats:
     """How many independent labels an item's are worth, on average: Kish's design effect."""
     total, n_items = shards.total(_worth, sharing)
     return total / n_items
 
 
-def _pair_errors(votes: Votes, ability: TaskParameters) -> tuple[float, float]:
+def _pair_errors(votes: Votes, ability: TaskParameters) -> tuple[Floats, Floats]:
     """Count the pairs of wrong labels on one item, and those alike, each item's divided by its labels."""
     tally = votes.tally()
     size = row_sums(tally)[:, None]
     chance, alike, wrong = posterior(votes, ability) / size.clip(1), tally * (tally - 1).clip(0), size - tally
     n_pairs, n_alike = wrong * (wrong - 1).clip(0), row_sums(alike)[:, None] - alike
-    return float((chance * n_pairs).sum()), float((chance * n_alike).sum())
+    return votes.item_tasks.sums(row_sums(chance * n_pairs)), votes.item_tasks.sums(
+        row_sums(chance * n_alike)
+    )
 
 
-def _correlation(shards: Shards[Votes], ability: TaskParameters) -> float:
+def _correlation(votes: Votes, shards: Shards[Votes], ability: TaskParameters) -> Floats:
     """Measure the correlation of being right. It counts up to the usual, since hard items raise it too."""
     right, seen = shards.total(_right_and_seen, ability)
-    accuracy = (right + 2 * right.sum() / seen.sum()) / (seen + 2)
+    tasks = votes.worker_tasks
+    accuracy = (right + 2 * tasks.spread(tasks.sums(right) / tasks.sums(seen))) / (seen + 2)
     shared, telling, own, n_labels = shards.total(_products, ability, accuracy)
-    measured = shared / max(own / n_labels, 1e-9)
+    measured = shared / np.maximum(own / n_labels, 1e-9)
     shrunk = (measured + _PSEUDO_LABELS * _USUAL_CORRELATION) / (telling + _PSEUDO_LABELS)
-    return float(np.clip(shrunk, 0, _USUAL_CORRELATION))
+    return np.asarray(np.clip(shrunk, 0, _USUAL_CORRELATION))
 
 
 def _right_and_seen(votes: Votes, ability: TaskParameters) -> tuple[Floats, Floats]:
     return votes.by_worker(votes.support(posterior(votes, ability))), votes.per_worker.astype(float)
 
 
-def _products(votes: Votes, ability: TaskParameters, accuracy: Floats) -> tuple[float, float, float, int]:
+def _products(votes: Votes, ability: TaskParameters, accuracy: Floats) -> tuple[Floats, ...]:
     probabilities, tally, expected = posterior(votes, ability), votes.tally(), accuracy[votes.worker]
     squares = votes.support(probabilities) * (1 - 2 * expected) + expected**2
     of_sums = row_sums(probabilities * (tally - (votes.worker_matrix @ accuracy)[:, None]) ** 2)
     of_pairs = of_sums - votes.by_item(votes.weighted(votes.weighted(squares)))
     size = row_sums(tally)
     telling = (size - _UNTELLING_LABELS).clip(0)
-    shared = (telling * of_pairs / (size * (size - 1)).clip(1)).sum()
-    return shared, telling.sum(), squares.sum(), votes.n_labels
+    shared = telling * of_pairs / (size * (size - 1)).clip(1)
+    by_label = votes.item_tasks.of(votes.item).sums(squares)
+    return *map(votes.item_tasks.sums, (shared, telling)), by_label, votes.item_tasks.sums(votes.per_item)
 
 
-def _worth(votes: Votes, sharing: float) -> tuple[float, int]:
+def _worth(votes: Votes, sharing: Floats) -> tuple[Floats, Floats]:
     size = votes.per_item if votes.weight is None else votes.by_item(votes.weight)
-    return float((size / (1 + (size - 1).clip(0) * sharing)).sum()), int(np.count_nonzero(size))
+    tasks = votes.item_tasks
+    return tasks.sums(size / (1 + (size - 1).clip(0) * tasks.spread(sharing))), tasks.sums(size > 0)

@@ -1,7 +1,8 @@
 """The fast fit of all tasks at once: EM within each task, and the hierarchy between them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,9 @@ import numpy as np
 from crowdweave.core.fit import Ending
 from crowdweave.core.record import VotesRecord
 from crowdweave.core.votes import Votes
+from crowdweave.engine.batches import Batch
 from crowdweave.engine.em import Steps, Stopping, run_em
+from crowdweave.engine.run import Run
 from crowdweave.engine.shards import ByTask, Shards, joined
 from crowdweave.models.fast_tlc import task as one_task
 from crowdweave.models.fast_tlc.response import Response
@@ -17,8 +20,9 @@ from crowdweave.models.fast_tlc.task import TaskParameters, TaskStatistics
 from crowdweave.models.shared import hierarchy as ladder
 from crowdweave.models.shared.confusion import class_counts
 from crowdweave.models.shared.hierarchy import Cells, Gaussians, Hierarchy
-from crowdweave.models.shared.start import starting_probabilities, starting_weights
-from crowdweave.numerics.arrays import Floats, Ints, offsets_of, row_sums, sum_by
+from crowdweave.models.shared.kin import Kin, kin_of
+from crowdweave.models.shared.start import VoteScore, score_vote, starting_probabilities, starting_weights
+from crowdweave.numerics.arrays import Floats, Ints, row_sums, runs, sum_by
 from crowdweave.numerics.logspace import softmax
 
 _MOST_ITERATIONS = 200
@@ -32,14 +36,15 @@ class Joint(NamedTuple):
     """The tasks being fitted come first, and then the records."""
 
     tasks: dict[int, TaskParameters]
-    """By task code."""
+    """For each batch, by its first task's code."""
     hierarchy: Hierarchy
     readings: Gaussians
     """By cell."""
     priors: Gaussians
 
 
-class Solution(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Solution:
     joint: Joint
     cells: Cells
     members: Ints
@@ -47,38 +52,81 @@ class Solution(NamedTuple):
     names: Sequence[str]
     ending: Ending
 
-    def correlations(self, index: int) -> Floats:
-        """Give one task's correlation with each other. Tasks with no worker in common have none."""
-        return np.where(self.cells.meeting(index), self.joint.hierarchy.correlations(index), 0)
+    @cached_property
+    def kin(self) -> Kin:
+        return kin_of(self.cells, self.joint.hierarchy.directions)
 
-    def of_task(self, index: int) -> tuple[Gaussians, Gaussians]:
-        """Give what the other tasks predict of one task's workers, and what its own labels say."""
-        own, joint = slice(*np.searchsorted(self.cells.task, [index, index + 1])), self.joint
+    def fitted(self, batch: Batch) -> TaskParameters:
+        return self.joint.tasks[batch.votes.task]
+
+    def of_batch(self, batch: Batch) -> tuple[Gaussians, Gaussians]:
+        """Give what the other tasks predict of a batch's workers, and what its own labels say."""
+        own, joint = _cells_in(batch, self.cells), self.joint
         return Gaussians(*(v[own] for v in joint.priors)), Gaussians(*(v[own] for v in joint.readings))
 
 
+class Start(NamedTuple):
+    """What decides how a task's fit starts. The tasks of a batch have the same `sort`."""
+
+    vote: VoteScore
+    weights: Floats | None
+    """Each worker's by the gold, where that outweighs the vote."""
+    has_leans: bool
+
+    @property
+    def sort(self) -> tuple[bool, bool]:
+        return self.weights is None, self.has_leans
+
+
+def start_for(votes: Votes, shards: Shards[Votes]) -> Start:
+    vote = shards.total(score_vote)
+    return Start(vote, starting_weights(shards, votes.n_classes, vote), one_task.has_leans(votes))
+
+
+def weights_in(batch: Batch, starts: Sequence[Start]) -> Floats | None:
+    """Give the starting weights of a batch's workers."""
+    own = [weights for index in batch.indices if (weights := starts[index].weights) is not None]
+    return np.concatenate(own) if own else None
+
+
 def solve(
-    tasks: Sequence[Votes], shards: Sequence[Shards[Votes]], records: Sequence[VotesRecord] = ()
+    tasks: Sequence[Votes],
+    batches: Sequence[Batch],
+    shards: Sequence[Shards[Votes]],
+    starts: Sequence[Start],
+    records: Sequence[VotesRecord] = (),
 ) -> Solution:
-    """Fit the abilities in all the tasks at once. `shards` holds each task's own."""
+    """Fit the abilities in all the tasks at once. `shards` is by batch, and `starts` by task."""
     remembered = [_read_record(record) for record in records]
     crowds = [*(votes.members for votes in tasks), *(members for members, _ in remembered)]
-    responses = [*map(one_task.response_of, tasks), *(Response(len(record.names)) for record in records)]
-    cells, members = ladder.cells_of(crowds, np.array([response.usual_ability() for response in responses]))
-    starts = {votes.task: _start(votes, own) for votes, own in zip(tasks, shards, strict=True)}
+    usual = np.array([0.0] * len(tasks) + [Response(len(record.names)).usual_ability() for record in records])
+    fitted = {}
+    for batch, own in zip(batches, shards, strict=True):
+        votes, weights = batch.votes, weights_in(batch, starts)
+        voted, has_leans = own.total(_count_votes, weights), starts[batch.indices[0]].has_leans
+        fitted[votes.task] = one_task.first_parameters(votes, voted, weights, has_leans)
+        usual[batch.indices] = fitted[votes.task].response.usual_ability()
+    cells, members = ladder.cells_of(crowds, usual)
     nothing = Gaussians(*np.zeros((2, len(cells.task))))
-    first = Joint(starts, ladder.first_hierarchy(cells), nothing, nothing)
-    steps = _Steps(cells, [readings for _, readings in remembered])
+    first = Joint(fitted, ladder.first_hierarchy(cells), nothing, nothing)
+    places = [_cells_in(batch, cells) for batch in batches]
+    steps = _Steps(cells, places, [readings for _, readings in remembered], shards[0].run.threads)
     n_labels = sum(votes.n_labels for votes in tasks)
-    joint, _, ending = run_em(steps, first, joined(shards), stopping_for("The ability model", n_labels))
+    stopping = stopping_for("The ability model", n_labels, len(tasks))
+    joint, _, ending = run_em(steps, first, joined(shards), stopping)
     # The hierarchy is fitted by matching moments, so the evidence is watched but need not rise at each step.
     ending = replace(ending, objective=(), warning=ending.warning.removesuffix(" Raise max_iter."))
     names = [*(votes.name for votes in tasks), *(record.name for record in records)]
     return Solution(joint, cells, members, names, ending)
 
 
-def stopping_for(name: str, n_labels: int) -> Stopping:
-    return Stopping(name, _MOST_ITERATIONS, _TOLERANCE + _LEAST_GAIN / n_labels, n_labels)
+def stopping_for(name: str, n_labels: int, n_tasks: int = 1) -> Stopping:
+    return Stopping(name, _MOST_ITERATIONS, _TOLERANCE + _LEAST_GAIN * n_tasks / n_labels, n_labels)
+
+
+def _cells_in(batch: Batch, cells: Cells) -> Ints:
+    indices = np.array(batch.indices)
+    return runs(cells.offsets[indices], cells.offsets[indices + 1] - cells.offsets[indices])[1]
 
 
 def _count_votes(votes: Votes, weights: Floats | None) -> Floats:
@@ -86,11 +134,6 @@ def _count_votes(votes: Votes, weights: Floats | None) -> Floats:
     if votes.ordered and weights is None:
         start = votes.with_gold_fixed(softmax(one_task.response_of(votes).spread(start))[0])
     return class_counts(votes, start)
-
-
-def _start(votes: Votes, shards: Shards[Votes]) -> TaskParameters:
-    weights = starting_weights(shards, votes.n_classes)
-    return one_task.first_parameters(votes, shards.total(_count_votes, weights), weights)
 
 
 def _read_record(record: VotesRecord) -> tuple[Ints, Gaussians]:
@@ -118,24 +161,29 @@ class _Statistics(NamedTuple):
 
 
 class _Steps(Steps[Votes, Joint]):
-    def __init__(self, cells: Cells, remembered: list[Gaussians]) -> None:
-        self.cells, self.remembered = cells, remembered
+    def __init__(self, cells: Cells, places: list[Ints], remembered: list[Gaussians], threads: int) -> None:
+        """`places` has each batch's cells."""
+        self.cells, self.places, self.remembered, self.threads = cells, places, remembered, threads
 
     def expect(self, shard: Votes, parameters: Joint) -> _Statistics:
         own = one_task.expect(shard, parameters.tasks[shard.task])
         return _Statistics(ByTask({shard.task: own}), own.evidence)
 
     def update(self, statistics: _Statistics, parameters: Joint) -> Joint:
-        own = [
-            one_task.read_abilities(statistics.tasks[code], task) for code, task in parameters.tasks.items()
-        ]
+        run, fitted = Run(threads=self.threads), parameters.tasks
+        own = run.map(lambda code: one_task.read_abilities(statistics.tasks[code], fitted[code]), [*fitted])
         readings = Gaussians(*map(np.concatenate, zip(*own, *self.remembered, strict=True)))
+        for places, reading in zip(self.places, own, strict=True):
+            readings.mean[places], readings.precision[places] = reading
         hierarchy = parameters.hierarchy
         for _ in range(_HIERARCHY_STEPS):
             hierarchy = ladder.refit(self.cells, readings, hierarchy)
         priors = ladder.predict(self.cells, readings, hierarchy)
-        tasks, ends = {}, offsets_of(np.array([len(reading.mean) for reading in own]))
-        for index, (code, task) in enumerate(parameters.tasks.items()):
-            prior = Gaussians(*(values[ends[index] : ends[index + 1]] for values in priors))
-            tasks[code] = one_task.update(statistics.tasks[code], task, own[index], prior)
+
+        def updated(batch: tuple[int, Ints, Gaussians]) -> tuple[int, TaskParameters]:
+            code, places, reading = batch
+            prior = Gaussians(priors.mean[places], priors.precision[places])
+            return code, one_task.update(statistics.tasks[code], fitted[code], reading, prior)
+
+        tasks = dict(run.map(updated, [*zip(fitted, self.places, own, strict=True)]))
         return Joint(tasks, hierarchy, readings, priors)

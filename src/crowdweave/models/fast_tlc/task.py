@@ -8,7 +8,8 @@ from crowdweave.core.votes import Votes
 from crowdweave.models.fast_tlc.response import EASE_SHARES, EASES, MOST_ABILITY, OrderedResponse, Response
 from crowdweave.models.shared.hierarchy import Gaussians
 from crowdweave.models.shared.start import PSEUDO_COUNT
-from crowdweave.numerics.arrays import Floats, Precision, column_sums, plain
+from crowdweave.numerics.arrays import Floats, Precision, plain
+from crowdweave.numerics.groups import ONE_GROUP, Groups
 from crowdweave.numerics.logspace import log_softmax, safe_log
 
 _LEAN_VARIANCE = 0.5
@@ -30,6 +31,8 @@ class TaskParameters(NamedTuple):
     """Eases by classes."""
     voted: Floats
     """The starting vote's count of each class, which anchors the class shares."""
+    tasks: Groups = ONE_GROUP
+    """Each worker's, in a batch. `log_prior` and `voted` then have a first axis of tasks."""
 
 
 class TaskStatistics(NamedTuple):
@@ -48,15 +51,23 @@ def response_of(votes: Votes) -> Response:
     return (OrderedResponse if votes.ordered and votes.n_classes > 2 else Response)(votes.n_classes)
 
 
-def first_parameters(votes: Votes, voted: Floats, gold_weights: Floats | None) -> TaskParameters:
+def has_leans(votes: Votes) -> bool:
+    """Whether one task has the labels to tell its workers' leans."""
+    most = max(_MOST_LEANS_A_LABEL * votes.n_labels, _FEW_LEANS)
+    return votes.ordered or votes.n_workers * votes.n_classes <= most
+
+
+def first_parameters(
+    votes: Votes, voted: Floats, gold_weights: Floats | None, leaning: bool = True
+) -> TaskParameters:
     response = response_of(votes)
-    has_leans = votes.n_workers * votes.n_classes <= max(_MOST_LEANS_A_LABEL * votes.n_labels, _FEW_LEANS)
-    lean = np.zeros((votes.n_classes if has_leans or votes.ordered else 1, votes.n_workers)).T
+    lean = np.zeros((votes.n_classes if leaning else 1, votes.n_workers)).T
     ability = np.full(votes.n_workers, response.usual_ability())
     if gold_weights is not None:
         ability = gold_weights * response.usual_ability() / Response(votes.n_classes).usual_ability()
     log_prior = _log_prior(np.zeros((len(EASES), votes.n_classes)), voted)
-    return parameters_at(response, ability, lean, log_prior, voted, votes.precision(lean.size * len(EASES)))
+    precision = votes.precision(lean.size * len(EASES))
+    return parameters_at(response, ability, lean, log_prior, voted, precision, votes.worker_tasks)
 
 
 def parameters_at(
@@ -66,10 +77,11 @@ def parameters_at(
     log_prior: Floats,
     voted: Floats,
     precision: Precision = np.float64,
+    tasks: Groups = ONE_GROUP,
 ) -> TaskParameters:
     log_guess = log_softmax(lean)
     log_normaliser = response.log_normaliser(ability, log_guess).astype(precision, copy=False)
-    return TaskParameters(response, ability, lean, log_guess, log_normaliser, log_prior, voted)
+    return TaskParameters(response, ability, lean, log_guess, log_normaliser, log_prior, voted, tasks)
 
 
 def joint_scores(votes: Votes, parameters: TaskParameters) -> Floats:
@@ -78,7 +90,7 @@ def joint_scores(votes: Votes, parameters: TaskParameters) -> Floats:
     normaliser = votes.worker_matrix @ parameters.log_normaliser.reshape(votes.n_workers, -1)
     scores = np.einsum("ik,e->iek", backing, EASES)
     scores -= normaliser.reshape(votes.n_items, *parameters.log_normaliser.shape[1:])
-    scores += parameters.log_prior
+    scores += votes.item_tasks.spread(parameters.log_prior)
     return np.asarray(scores)
 
 
@@ -96,7 +108,9 @@ def expect(votes: Votes, parameters: TaskParameters) -> TaskStatistics:
     exposure = exposure.reshape(votes.n_workers, len(EASES), width)
     said = votes.said if width > 1 else np.zeros((votes.n_workers, 1))
     evidence += np.einsum("wk,wk->", said, parameters.log_guess)
-    return TaskStatistics(nearness, exposure, said, items.reshape(len(EASES), -1), float(evidence))
+    return TaskStatistics(
+        nearness, exposure, said, items.reshape(parameters.log_prior.shape), float(evidence)
+    )
 
 
 def _sums(votes: Votes, parameters: TaskParameters) -> tuple[Floats, Floats, Floats, float]:
@@ -106,7 +120,8 @@ def _sums(votes: Votes, parameters: TaskParameters) -> tuple[Floats, Floats, Flo
     flat = joint.reshape(votes.n_items, len(EASES) * votes.n_classes)
     eased = parameters.response.spread(np.einsum("iek,e->ik", joint, EASES))
     exposure = votes.worker_matrix.T @ (flat if parameters.lean.shape[1] > 1 else np.einsum("iek->ie", joint))
-    return votes.by_worker(votes.weighted(votes.support(eased))), exposure, column_sums(flat), evidence.sum()
+    nearness = votes.by_worker(votes.weighted(votes.support(eased)))
+    return nearness, exposure, votes.item_tasks.sums(flat), evidence.sum()
 
 
 def _sweep(
@@ -139,18 +154,19 @@ def update(
     ability, lean, response = ability.clip(-MOST_ABILITY, MOST_ABILITY), parameters.lean, parameters.response
     if lean.shape[1] > 1:
         expected = response.labels(ability, parameters.log_guess, statistics.exposure)
-        usual = column_sums(lean) / (len(lean) + PSEUDO_COUNT)
+        tasks = parameters.tasks
+        usual = tasks.spread(tasks.sums(lean) / (tasks.sums(np.ones((len(lean), 1))) + PSEUDO_COUNT))
         slope = statistics.said - expected.mean - (lean - usual) / _LEAN_VARIANCE
         # Twice the variance bounds the curvature of all of a worker's leans at once.
         step = slope / (2 * expected.variance + 1 / _LEAN_VARIANCE)
         lean = lean + step.clip(-_LONGEST_STEP, _LONGEST_STEP)
     log_prior = _log_prior(statistics.items, parameters.voted)
     precision = parameters.log_normaliser.dtype.type
-    return parameters_at(response, ability, lean, log_prior, parameters.voted, precision)
+    return parameters_at(response, ability, lean, log_prior, parameters.voted, precision, parameters.tasks)
 
 
 def _log_prior(items: Floats, voted: Floats) -> Floats:
     """Each class has its own mix of easy and hard items."""
     eases = items + PSEUDO_COUNT * EASE_SHARES[:, None]
-    classes = items.sum(axis=0) + voted + PSEUDO_COUNT
-    return safe_log(eases / eases.sum(axis=0) * classes / classes.sum())
+    classes = (items.sum(axis=-2) + voted + PSEUDO_COUNT)[..., None, :]
+    return safe_log(eases / eases.sum(axis=-2, keepdims=True) * classes / classes.sum(axis=-1, keepdims=True))

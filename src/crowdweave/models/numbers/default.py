@@ -11,7 +11,6 @@ from crowdweave.core.record import RatingsRecord
 from crowdweave.core.votes import Ratings
 from crowdweave.engine.run import Run
 from crowdweave.engine.shards import Shards, on_gold, split
-from crowdweave.models.fast_tlc.tables import lenders
 from crowdweave.models.numbers import gold, shared_error, steps
 from crowdweave.models.numbers.gold import GoldItems
 from crowdweave.models.numbers.line import Line, Lines, Spread, usual_lines
@@ -48,8 +47,9 @@ def fit_ratings(tasks: Sequence[Ratings], run: Run) -> Fit[Estimates]:
     run.progress("Ratings", _ROUNDS, _ROUNDS)
     beliefs = shared_error.beliefs([own.lent for own in lines])
     chosen = [own.line(belief) for own, belief in zip(lines, beliefs, strict=True)]
+    lent = _borrowing(crowd)
     fits = (
-        _finish(task, chosen[index], readings[index], {**scores[index], **_borrowing(crowd, index)})
+        _finish(task, chosen[index], readings[index], {**scores[index], **lent[index]})
         for index, task in enumerate(states)
     )
     biases = list(map(_biases, states, chosen))
@@ -95,8 +95,8 @@ def _check(
     return known.informed(np.ones(ratings.n_items, bool)), *gold.check(known, prior, units.size)
 
 
-def _borrowing(crowd: RaterPriors, index: int) -> dict[str, str]:
-    return {"borrowed_from": lenders(crowd.names, crowd.correlations(index))} if len(crowd.names) > 1 else {}
+def _borrowing(crowd: RaterPriors) -> list[dict[str, str]]:
+    return [{"borrowed_from": own} for own in crowd.kin().named(crowd.names)] if crowd.names[1:] else [{}]
 
 
 def _finish(

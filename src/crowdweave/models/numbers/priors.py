@@ -9,7 +9,8 @@ from crowdweave.core.votes import Layout
 from crowdweave.models.numbers.steps import N_TRAITS
 from crowdweave.models.shared import hierarchy as ladder
 from crowdweave.models.shared.hierarchy import Gaussians
-from crowdweave.numerics.arrays import Floats, ratio
+from crowdweave.models.shared.kin import Kin, kin_of
+from crowdweave.numerics.arrays import ratio
 
 
 class RaterPriors:
@@ -24,10 +25,9 @@ class RaterPriors:
         self.remembered = [Gaussians(ratio(r.pull, r.precision, empty=0), r.precision) for r in records]
         self.hierarchies = [ladder.first_hierarchy(self.cells)] * N_TRAITS
 
-    def correlations(self, index: int) -> Floats:
-        """Give one task's correlation with each other, averaged over the traits."""
-        shared = np.mean([hierarchy.correlations(index) for hierarchy in self.hierarchies], axis=0)
-        return np.where(self.cells.meeting(index), shared, 0)
+    def kin(self) -> Kin:
+        """Give the correlations between tasks, averaged over the traits."""
+        return kin_of(self.cells, np.hstack([own.directions for own in self.hierarchies]) / N_TRAITS**0.5)
 
     def priors(self, readings: Sequence[Gaussians]) -> list[Gaussians]:
         """Learn from each task's readings, and give what the workers' other tasks predict for it."""

@@ -11,7 +11,7 @@ import numpy as np
 from crowdweave.core.votes import Votes
 from crowdweave.engine.shards import Shards
 from crowdweave.models.shared.start import starting_probabilities, starting_weights
-from crowdweave.numerics.arrays import Floats, column_sums, plain, sum_by
+from crowdweave.numerics.arrays import Floats, plain, sum_by
 
 
 class Confusions(NamedTuple):
@@ -46,7 +46,9 @@ def in_use(votes: Votes, by_item: Floats) -> Floats:
 
 
 def class_counts(votes: Votes, probabilities: Floats) -> Floats:
-    return column_sums(in_use(votes, probabilities))
+    """Add up the rows in use, for each task."""
+    rows = slice(None) if votes.per_item.all() else (votes.per_item > 0) | votes.has_gold
+    return votes.item_tasks.of(rows).sums(probabilities[rows])
 
 
 def count(votes: Votes, probabilities: Floats, evidence: float = 0.0) -> Counts:
@@ -64,7 +66,7 @@ def _count_start(votes: Votes, weights: Floats | None) -> Counts:
 def scores_of(votes: Votes, confusions: Confusions) -> Floats:
     """Items by kinds of item by classes: the joint log probability."""
     scores = votes.matrix @ confusions.log_chance
-    scores += confusions.log_shares
+    scores += votes.item_tasks.spread(confusions.log_shares)
     return np.asarray(scores.reshape(votes.n_items, scores.shape[1] // votes.n_classes, votes.n_classes))
 
 
@@ -72,7 +74,7 @@ def expected_counts(votes: Votes, confusions: Confusions) -> Counts:
     if votes.is_large:
         return _sweep(votes, confusions, np.empty((0, 0)))
     joint, evidence = votes.joint_posterior(scores_of(votes, confusions))
-    flat = joint.reshape(votes.n_items, len(confusions.log_shares))
+    flat = joint.reshape(votes.n_items, confusions.log_shares.shape[-1])
     return count(votes, flat, in_use(votes, evidence).sum())
 
 

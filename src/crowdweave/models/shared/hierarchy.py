@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from crowdweave.numerics.arrays import Bools, Floats, Ints, compact, sum_by
+from crowdweave.numerics.arrays import Floats, Ints, compact, offsets_of, sum_by
+from crowdweave.numerics.axes import leading_axes
 from crowdweave.numerics.logspace import softmax
 
 if TYPE_CHECKING:
@@ -28,26 +29,25 @@ _CELLS_A_RUN = 24
 
 
 class Cells(NamedTuple):
+    """They lie in the order of their tasks."""
+
     task: Ints
     worker: Ints
     n_workers: int
     usual_level: Floats
     """By task."""
+    offsets: Ints
+    """Where each task's cells start, and where the last one's end."""
 
     def table(self, values: Floats) -> "csr_array":
         """A value for each cell, as tasks by workers."""
         from scipy.sparse import csr_array
 
-        offsets = np.searchsorted(self.task, np.arange(len(self.usual_level) + 1))
-        return csr_array((values, self.worker, offsets), (len(self.usual_level), self.n_workers))
+        return csr_array((values, self.worker, self.offsets), (len(self.usual_level), self.n_workers))
 
-    def meeting(self, task: int) -> Bools:
-        """The other tasks that have a worker in common with this one."""
-        joins = np.zeros(self.n_workers, bool)
-        joins[self.worker[self.task == task]] = True
-        meets = sum_by(self.task, joins[self.worker], len(self.usual_level)) > 0
-        meets[task] = False
-        return meets
+    def spread(self, by_task: Floats) -> Floats:
+        """Give each cell its task's figure."""
+        return by_task.repeat(self.offsets[1:] - self.offsets[:-1])
 
 
 class Gaussians(NamedTuple):
@@ -70,10 +70,10 @@ class Hierarchy(NamedTuple):
     def variance(self) -> Floats:
         return np.asarray((self.loadings**2).sum(axis=1) + self.residual_variance)
 
-    def correlations(self, task: int) -> Floats:
-        """Give the correlation between the abilities in one task and in each task."""
-        shared = (self.loadings * self.loadings[task]).sum(axis=1)
-        return np.asarray(shared / np.sqrt(self.variance * self.variance[task]))
+    @property
+    def directions(self) -> Floats:
+        """Tasks by traits. The product of two tasks' rows is the correlation between their abilities."""
+        return np.asarray(self.loadings / np.sqrt(self.variance)[:, None])
 
 
 class Traits(NamedTuple):
@@ -87,8 +87,9 @@ def cells_of(crowds: Sequence[Ints], usual_level: Floats) -> tuple[Cells, Ints]:
     """Lay out the cells from each task's worker codes, and give the code of each of their workers."""
     everyone = np.concatenate(crowds)
     members, worker = compact(everyone, int(everyone.max()) + 1)
-    task = np.repeat(np.arange(len(crowds)), [len(crowd) for crowd in crowds])
-    return Cells(task, worker, len(members), usual_level), members
+    sizes = np.array([len(crowd) for crowd in crowds])
+    task = np.repeat(np.arange(len(crowds)), sizes)
+    return Cells(task, worker, len(members), usual_level, offsets_of(sizes)), members
 
 
 def first_hierarchy(cells: Cells) -> Hierarchy:
@@ -106,22 +107,22 @@ def infer_traits(cells: Cells, readings: Gaussians, hierarchy: Hierarchy) -> Tra
         return Traits(np.zeros((cells.n_workers, 0)), np.zeros((cells.n_workers, 0, 0)))
     loadings, weight = hierarchy.loadings, _weights(cells, readings, hierarchy)
     covariance = np.linalg.inv(_sum_matrices(cells.table(weight).T, _outer(loadings)) + np.eye(n_traits))
-    pull = cells.table(weight * (readings.mean - hierarchy.level[cells.task])).T @ loadings
+    pull = cells.table(weight * (readings.mean - cells.spread(hierarchy.level))).T @ loadings
     return Traits(np.einsum("wkl,wl->wk", covariance, pull), covariance)
 
 
 def predict(cells: Cells, readings: Gaussians, hierarchy: Hierarchy) -> Gaussians:
     """Each cell's ability as the worker's other tasks predict it."""
     shift, variance = _from_other_tasks(cells, readings, hierarchy)
-    precision = 1 / (variance + hierarchy.residual_variance[cells.task])
-    return Gaussians(hierarchy.level[cells.task] + shift, precision)
+    precision = 1 / (variance + cells.spread(hierarchy.residual_variance))
+    return Gaussians(cells.spread(hierarchy.level) + shift, precision)
 
 
 def refit(cells: Cells, readings: Gaussians, hierarchy: Hierarchy) -> Hierarchy:
     """One step for the levels and loadings, then one for the residual variances."""
     hierarchy = _refit_loadings(cells, readings, _wake_traits(cells, readings, hierarchy))
     shift, variance = _from_other_tasks(cells, readings, hierarchy)
-    squares = (readings.mean - hierarchy.level[cells.task] - shift) ** 2
+    squares = (readings.mean - cells.spread(hierarchy.level) - shift) ** 2
     oddness = np.column_stack([_oddness(hierarchy.loadings, residual) for residual in _VARIANCES])
     scores = -(_misfit(cells, readings.precision, variance, squares) + oddness) / 2
     return hierarchy._replace(residual_variance=(softmax(scores)[0] * _VARIANCES).sum(axis=1))
@@ -150,7 +151,7 @@ def _oddness(loadings: Floats, residual: float) -> Floats:
 
 def _weights(cells: Cells, readings: Gaussians, hierarchy: Hierarchy) -> Floats:
     """The precision of each reading as evidence about its worker's traits."""
-    return readings.precision / (1 + readings.precision * hierarchy.residual_variance[cells.task])
+    return readings.precision / (1 + readings.precision * cells.spread(hierarchy.residual_variance))
 
 
 def _from_other_tasks(cells: Cells, readings: Gaussians, hierarchy: Hierarchy) -> tuple[Floats, Floats]:
@@ -159,13 +160,22 @@ def _from_other_tasks(cells: Cells, readings: Gaussians, hierarchy: Hierarchy) -
         return np.zeros(len(cells.task)), np.zeros(len(cells.task))
     traits, loadings = infer_traits(cells, readings, hierarchy), hierarchy.loadings
 
-    def product(by_task: Floats, by_worker: Floats) -> Floats:
-        one, other = by_task.reshape(len(by_task), -1), by_worker.reshape(len(by_worker), -1)
-        return np.asarray(np.einsum("ck,ck->c", one.take(cells.task, 0), other.take(cells.worker, 0)))
-
-    shift, variance = product(loadings, traits.mean), product(_outer(loadings), traits.covariance)
+    one, other = np.triu_indices(loadings.shape[1])
+    squares = loadings[:, one] * loadings[:, other] * np.where(one == other, 1, 2)
+    shift = _products(cells, loadings, traits.mean)
+    variance = _products(cells, squares, traits.covariance[:, one, other])
     own = _weights(cells, readings, hierarchy) * variance
-    return (shift - own * (readings.mean - hierarchy.level[cells.task])) / (1 - own), variance / (1 - own)
+    return (shift - own * (readings.mean - cells.spread(hierarchy.level))) / (1 - own), variance / (1 - own)
+
+
+def _products(cells: Cells, by_task: Floats, by_worker: Floats) -> Floats:
+    """Multiply each cell's task's row by its worker's."""
+    total = np.zeros(len(cells.task))
+    for one, other in zip(by_task.T, by_worker.T, strict=True):
+        term = other.take(cells.worker)
+        term *= cells.spread(one)
+        total += term
+    return total
 
 
 def _refit_loadings(cells: Cells, readings: Gaussians, hierarchy: Hierarchy) -> Hierarchy:
@@ -195,10 +205,10 @@ def _wake_traits(cells: Cells, readings: Gaussians, hierarchy: Hierarchy) -> Hie
     predicted = predict(cells, readings, hierarchy)
     trust = readings.precision / (readings.precision + predicted.precision)
     left = cells.table(trust * (readings.mean - predicted.mean))
-    scatter = (left @ left.T).toarray() / cells.n_workers
-    np.fill_diagonal(scatter, 0)
-    sizes, axes = (part[..., ::-1][..., : n_traits - 1] for part in np.linalg.eigh(scatter))
-    further = axes * np.sqrt(sizes.clip(0))
+    own, across = sum_by(cells.task, left.data**2, len(hierarchy.level)), left.T
+    # The scatter between tasks, less each one's with itself.
+    sizes, axes = leading_axes(lambda axis: left @ (across @ axis) - own * axis, own, n_traits - 1)
+    further = axes * np.sqrt(sizes.clip(0) / cells.n_workers)
     return hierarchy._replace(loadings=np.column_stack([hierarchy.loadings[:, 0], further]))
 
 

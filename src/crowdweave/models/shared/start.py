@@ -77,13 +77,13 @@ def accuracy_from(score: GoldScore, n_classes: int) -> Floats:
     return _shrunk(score, score, n_classes)
 
 
-def starting_weights(shards: Shards[Votes], n_classes: int) -> Floats | None:
+def starting_weights(shards: Shards[Votes], n_classes: int, vote: VoteScore | None = None) -> Floats | None:
     """Each worker's weight by the gold, where that outweighs the vote. None stands for the vote.
 
     The more workers take the gold's side on the other items, the less gold it takes. Gold on most of a task
     cannot have been picked for being hard, so that is always enough.
     """
-    vote = shards.total(score_vote)
+    vote = vote or shards.total(score_vote)
     if not vote.n_known or vote.lead >= ITEMS_TO_REVERSE:
         return None
     record = shards.total(score_on_gold)
