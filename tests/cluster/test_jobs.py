@@ -105,7 +105,7 @@ def test_an_interrupted_job_leaves_nothing(client, folder, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"labels": CROWD.labels}, "folder of Parquet files, not from DataFrame"),
+        ({"labels": CROWD.labels}, "from files, not from DataFrame"),
         ({"labels": "nowhere"}, "nowhere"),
         ({"model": "tlc"}, "one machine only"),
         ({"model": ["auto", "glad"]}, "Choose on a sample"),
@@ -123,10 +123,10 @@ def test_refusals_name_the_cause(client, folder, monkeypatch, arguments, cause):
 
 
 @pytest.mark.parametrize(
-    ("name", "cut", "cause"), [("more.csv", 0, "reads only Parquet"), ("torn.parquet", 200, "Write it again")]
+    ("name", "cut", "cause"), [("more.zip", 0, "a zip archive"), ("torn.parquet", 200, "Write it again")]
 )
 def test_a_file_that_cannot_be_read_is_named(client, folder, name, cut, cause):
-    (folder / name).write_bytes((folder / "0.parquet").read_bytes()[:cut] or b"item,worker,label\n1,a,x\n")
+    (folder / name).write_bytes((folder / "0.parquet").read_bytes()[:cut] or b"PK\x03\x04")
     with pytest.raises(cw.CrowdweaveError, match=cause) as error:
         cw.aggregate(folder, client=client)
     assert name in str(error.value)

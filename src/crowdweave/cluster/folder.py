@@ -1,4 +1,4 @@
-"""From a folder of Parquet files to encoded blocks on a cluster, and their skeleton in the client."""
+"""From a folder of files to encoded blocks on a cluster, and their skeleton in the client."""
 
 import math
 import os
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from crowdweave.cluster import shuffle, skeleton
-from crowdweave.cluster.parquet_pieces import MAGIC, ParquetPiece, parquet_pieces
+from crowdweave.cluster.pieces import Piece, pieces_of, whole_of
 from crowdweave.cluster.places import Place, place_of
 from crowdweave.cluster.remote import Cluster, Future, OpaqueValue
 from crowdweave.cluster.shuffle import BucketFile
@@ -18,7 +18,6 @@ from crowdweave.core.address import is_address
 from crowdweave.core.errors import CrowdweaveError, listed, warn
 from crowdweave.core.kind import Structured, unsupported
 from crowdweave.core.labels import Labels, with_tasks
-from crowdweave.core.receipt import noting
 from crowdweave.encoding.codes import Rules
 from crowdweave.encoding.declarations import Classes, Kinds, declare, for_each_task, with_own_gold
 from crowdweave.numerics.arrays import Ints
@@ -50,11 +49,11 @@ def folder_of(source: object, options: Options, rules: Rules) -> Folder:
     paths: Sequence[Any] = source if isinstance(source, list | tuple) and source else [source]
     if not all(isinstance(path, str | os.PathLike) for path in paths):
         raise CrowdweaveError(
-            f"A cluster reads its labels from a folder of Parquet files, not from {type(source).__name__}. "
-            "Write them there, or leave out client= for labels that are in memory already."
+            f"A cluster reads its labels from files, not from {type(source).__name__}. "
+            "Write them to files, or leave out client= for labels that are in memory already."
         )
     if any(map(is_address, paths)):
-        raise CrowdweaveError("A cluster reads Parquet files, not a live project. Read it on one machine.")
+        raise CrowdweaveError("A cluster reads files, not a live project. Read it on one machine.")
     if rules.silence is not None or not set(PLACES).isdisjoint(options.columns):
         raise CrowdweaveError(
             f"--silence and {', '.join(PLACES)} do not work on a cluster. Put those labels or ids in the "
@@ -68,7 +67,7 @@ def folder_of(source: object, options: Options, rules: Rules) -> Folder:
             if place == root or is_data(place.name, skipped)
         }
         if not own:
-            raise CrowdweaveError(f"{root} holds no .parquet file. Check the path.")
+            raise CrowdweaveError(f"{root} holds no Parquet, CSV or JSON Lines file. Check the path.")
         files |= own
     notes = [f"left out the files {listed(skipped)}, whose names are not those of data files"]
     return Folder(roots, files, notes if skipped else [], options, rules)
@@ -105,43 +104,20 @@ def spread(
 def _deal(cluster: Cluster, folder: Folder, scratch: Place) -> tuple[list[BucketFile], Source]:
     """Also gives all the files as one source with no rows, whose column types every block takes."""
     files = list(map(OpaqueValue, folder.files.items()))
-    pieces = [
-        own for each in cluster.values(cluster.each(files, _pieces, shuffle.BUCKET_ROWS)) for own in each
-    ]
+    cuts = cluster.each(files, pieces_of, folder.options, shuffle.BUCKET_ROWS, scratch)
+    pieces = [piece for own in cluster.values(cuts) for piece in own]
     n_buckets = max(math.ceil(sum(piece.n_rows for piece in pieces) / shuffle.BUCKET_ROWS), 1)
     reads = cluster.each(
         list(map(OpaqueValue, pieces)), _read, folder.options, folder.rules, n_buckets, scratch
     )
     dealt, sources = zip(*cluster.values(cluster.watched("Reading", reads)), strict=True)
-    for piece, before, own in zip(pieces[1:], sources, sources[1:], strict=False):
-        if piece.first and (own.table.schema != before.table.schema or _roles(own) != _roles(before)):
-            raise CrowdweaveError(
-                f"What the columns of {piece.place} stand for is unclear: the guess differs from one part of "
-                "the file to the next. Call them task, item, worker, label and time, and drop the others."
-            )
-    source = joined(sources)
-    notes = dict.fromkeys([*folder.notes, *source.receipt.notes])
-    return list(dealt), replace(source, receipt=noting(replace(source.receipt, notes=()), *notes))
-
-
-def _roles(source: Source) -> list[str]:
-    return [note for note in source.receipt.notes if note.startswith("read the column")]
-
-
-def _pieces(file: tuple[Place, int], most_rows: int) -> list[ParquetPiece]:
-    place, size = file
-    if place.read(0, min(len(MAGIC), size)) != MAGIC:
-        raise CrowdweaveError(
-            f"A cluster reads only Parquet, and {place} is something else. Move it, or convert it with "
-            "`crowdweave convert --to parquet`."
-        )
-    return parquet_pieces(place, size, most_rows)
+    return list(dealt), whole_of(pieces, sources, folder.notes)
 
 
 def _read(
-    piece: ParquetPiece, options: Options, rules: Rules, n_buckets: int, scratch: Place
+    piece: Piece, options: Options, rules: Rules, n_buckets: int, scratch: Place
 ) -> tuple[BucketFile, Source]:
-    document = piece.document()
+    document = piece.document(options)
     if (format := format_of(document, options)) != "long":
         raise CrowdweaveError(
             f"A cluster reads tables with a row for each label, and {document.name} has the format "

@@ -12,6 +12,7 @@ import polars as pl
 from crowdweave.cluster.places import Place, Span
 from crowdweave.core.expansion import Allowance
 from crowdweave.readers.documents import Document
+from crowdweave.readers.options import Options
 from crowdweave.readers.parquet import PARQUET_ERRORS, check_footer, check_texts, unreadable
 
 MAGIC = b"PAR1"
@@ -25,7 +26,7 @@ class ParquetPiece(NamedTuple):
     spans: list[Span]
     """Its row groups, and the footer."""
 
-    def document(self) -> Document:
+    def document(self, options: Options) -> Document:
         with _explained(self.place), self.place.on_disk(self.spans) as path:
             scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
             rows = scan.slice(self.first, self.n_rows).collect()

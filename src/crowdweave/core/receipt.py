@@ -1,7 +1,9 @@
 """The account of a read."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from crowdweave.core.errors import counted
 
@@ -19,6 +21,44 @@ class Receipt:
         lines = [f"{counted(self.rows_read, 'row')} read, {counted(self.labels_kept, 'label')} kept"]
         lines += [f"{counted(n, reason)} dropped" for reason, n in self.dropped.items()]
         return "\n".join([*lines, *self.notes])
+
+
+class Tally(str):
+    """A note with a count or examples, which add up over the pieces of a file.
+
+    Its `words` may hold `{n}`, `{s}` for a plural, `{about}`, and `{examples}` for the `most` least of them.
+    """
+
+    parts: tuple[str, int, Sequence[Any], int, str]
+
+    def __new__(
+        cls, words: str, n: int, examples: Sequence[Any] = (), most: int = 1, about: str = ""
+    ) -> Self:
+        examples = sorted(examples)[:most]
+        shown = ", ".join(map(str, examples))
+        note = super().__new__(cls, words.format(n=n, s="s" * (n != 1), examples=shown, about=about))
+        note.parts = words, n, examples, most, about
+        return note
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tally, self.parts
+
+
+def notes_of_pieces(pieces: Iterable[Sequence[str]]) -> list[str]:
+    """Give the notes on a file from those on its pieces."""
+    found: dict[object, str] = {}
+    for notes in pieces:
+        seen = Counter[object]()
+        for note in notes:
+            if not isinstance(note, Tally):
+                found[note] = note
+                continue
+            words, n, examples, most, about = note.parts
+            seen[words, about] += 1
+            if isinstance(before := found.get(key := (words, about, seen[words, about])), Tally):
+                note = Tally(words, before.parts[1] + n, [*before.parts[2], *examples], most, about)
+            found[key] = note
+    return list(found.values())
 
 
 def noting(receipt: Receipt, *notes: str) -> Receipt:

@@ -8,7 +8,7 @@ import polars as pl
 from crowdweave.core.errors import CrowdweaveError, counted, listed
 from crowdweave.core.joined_ids import JOINT
 from crowdweave.core.labels import DEFAULT_TASK
-from crowdweave.core.receipt import Receipt, noting
+from crowdweave.core.receipt import Receipt, Tally, noting
 from crowdweave.core.values import as_numbers, as_text
 from crowdweave.readers import names
 from crowdweave.readers.documents import Document
@@ -155,7 +155,8 @@ class Columns:
             except CrowdweaveError as error:
                 if getattr(self.options, role) is not None:
                     raise
-                self.notes.append(f"took no {role} from the column {name!r}: {error}")
+                words = f"took no {role} from the column {{about}}: {{examples}}"
+                self.notes.append(Tally(words, 0, [str(error)], about=repr(name)))
                 self.free.append(name)
         return extras
 

@@ -16,6 +16,7 @@ from crowdweave.readers import limits
 from crowdweave.readers.extent import check_extent
 
 STANDARD_INPUT = "-"
+GZIP, ZIP = b"\x1f\x8b", (b"PK\x03\x04", b"PK\x05\x06")
 DATA_SUFFIXES = {".csv", ".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".gz", ".zip"}
 _FIX = "If you trust it, unpack it yourself."
 
@@ -106,8 +107,8 @@ def is_data(name: str, skipped: list[str]) -> bool:
 
 
 def _opened(blob: Blob, skipped: list[str], depth: int = 0) -> Iterator[Blob]:
-    is_gzip = blob.data.startswith(b"\x1f\x8b")
-    if blob.is_workbook or not (is_gzip or blob.data.startswith((b"PK\x03\x04", b"PK\x05\x06"))):
+    is_gzip = blob.data.startswith(GZIP)
+    if blob.is_workbook or not (is_gzip or blob.data.startswith(ZIP)):
         yield blob
         return
     if depth == limits.MOST_ARCHIVE_DEPTH:

@@ -3,6 +3,8 @@
 import codecs
 import contextlib
 import re
+from collections.abc import Iterator
+from typing import BinaryIO
 
 from crowdweave.core.errors import CrowdweaveError
 
@@ -16,25 +18,62 @@ _SAMPLE_BYTES = 4096
 def as_utf8(data: bytes, name: str, encoding: str | None, notes: list[str]) -> bytes:
     """Recode a file from the encoding given, or else from a guess, and take off any code fence."""
     encoding = encoding or _guess(data, name, notes)
-    try:
+    with _explained(data, name, encoding):
         if encoding != "utf-8" or not data.isascii():
             data = data.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
+    _check_is_text(data, name)
+    if (fence := _FENCE.match(data[:_SAMPLE_BYTES])) and data.rstrip().endswith(b"```"):
+        notes.append("left out the code fence around the text")
+        return data[fence.end() :].rstrip().removesuffix(b"```")
+    return data
+
+
+def recoded_chunks(
+    file: BinaryIO, name: str, encoding: str | None, notes: list[str], size: int
+) -> Iterator[tuple[bytes, bool]]:
+    """Give a stream as UTF-8, about `size` bytes at a time, and whether that changed them.
+
+    The first chunk that is not ASCII decides a guess.
+    """
+    decoder, n_lines = None, 0
+    while data := file.read(size) + file.readline(size):
+        if b"\0" in data[:_SAMPLE_BYTES]:
+            data += file.read(-len(data) % 4)  # The rest of a wide newline.
+            encoding = encoding or _guess(data, name, notes)
+        encoding = encoding or (None if data.isascii() else _guess(data, name, notes))
+        text = data
+        if encoding is not None:
+            with _explained(data, name, encoding, n_lines):
+                decoder = decoder or codecs.getincrementaldecoder(encoding)()
+                text = decoder.decode(data).encode()
+        if not n_lines:
+            _check_is_text(text, name)
+        n_lines += data.count(b"\n")
+        yield text, text != data
+    if decoder and encoding:
+        with _explained(b"", name, encoding, n_lines):
+            decoder.decode(b"", final=True)
+
+
+@contextlib.contextmanager
+def _explained(data: bytes, name: str, encoding: str, lines_before: int = 0) -> Iterator[None]:
+    try:
+        yield
     except LookupError:
         raise CrowdweaveError(f"There is no encoding {encoding!r}. Try utf-8, utf-16 or cp1252.") from None
     except UnicodeError as error:
-        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        line = lines_before + data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise CrowdweaveError(
             f"Line {line:,} of {name} is not valid {encoding}. Mend it, or name the encoding with --encoding."
         ) from None
+
+
+def _check_is_text(data: bytes, name: str) -> None:
     sample = data[:_SAMPLE_BYTES]
     if len(_CONTROLS.findall(sample)) > 2 + len(sample) // 20:
         raise CrowdweaveError(
             f"{name} is not text, nor xlsx, Parquet, gzip or zip. Save or pack it as one of those."
         )
-    if (fence := _FENCE.match(sample)) and data.rstrip().endswith(b"```"):
-        notes.append("left out the code fence around the text")
-        return data[fence.end() :].rstrip().removesuffix(b"```")
-    return data
 
 
 def _guess(data: bytes, name: str, notes: list[str]) -> str:

@@ -88,16 +88,16 @@ def parse(blob: Blob, options: Options, needs_header: bool = False) -> list[Docu
         sheets = read_workbook(blob.data, blob.name, options, document.notes, needs_header)
         where = {own.title: f"the sheet {own.title!r} of {blob.name}" for own in sheets if len(sheets) > 1}
         return [
-            _holding(replace(document, name=where.get(title, blob.name), sheet=title), table, has_header)
+            holding(replace(document, name=where.get(title, blob.name), sheet=title), table, has_header)
             for title, table, has_header in sheets
         ]
     data = as_utf8(blob.data, blob.name, options.encoding, document.notes)
     if looks_like_json(data):
         return [replace(document, content=read_json(data, blob.name, document.notes))]
-    return [_holding(document, *read_delimited(data, blob.name, options, document.notes, needs_header))]
+    return [holding(document, *read_delimited(data, blob.name, options, document.notes, needs_header))]
 
 
-def _holding(document: Document, table: pl.DataFrame, has_header: bool) -> Document:
+def holding(document: Document, table: pl.DataFrame, has_header: bool) -> Document:
     table, n_empty = without_empty_rows(table) if has_header else (table, 0)
     return replace(document.changed(table), has_header=has_header, n_empty_rows=n_empty)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from crowdweave.core.errors import CrowdweaveError, counted, listed
+from crowdweave.core.receipt import Tally
 from crowdweave.readers.names import is_known, plays
 from crowdweave.readers.options import Options
 
@@ -104,7 +105,7 @@ def with_names(
         notes.append(f"numbered the {n} columns called {listed([text])}")
     matches = (body[old].eq_missing(grid[old].head(1)) for old in names)
     if len(names) > 1 and (again := _all_of(matches)) is not None:
-        notes.append(f"left out {counted(int(again.sum()), 'repetition')} of the header")
+        notes.append(Tally("left out {n:,} repetition{s} of the header", int(again.sum())))
         body = body.filter(~again)
     return pl.DataFrame({new: body[old] for old, new in names.items()})
 

@@ -3,6 +3,7 @@
 import polars as pl
 
 from crowdweave.core.errors import CrowdweaveError, listed
+from crowdweave.core.receipt import Tally
 from crowdweave.core.spelling import Spelling
 from crowdweave.core.values import as_numbers
 
@@ -34,7 +35,7 @@ def plain_numbers(cells: pl.Series, decimal: str | None, where: str, notes: list
     new = new.replace(odd.filter(is_number), keys.filter(is_number))
     if (changed := old != new).any():
         example = f"{listed(old.filter(changed).head(1))} as {listed(new.filter(changed).head(1))}"
-        notes.append(f"in {where}, read numbers such as {example}{hint}")
+        notes.append(Tally("in {about}, read numbers such as {examples}" + hint, 0, [example], about=where))
     return cells.replace(old.filter(changed), new.filter(changed))
 
 

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 import polars as pl
 
 from crowdweave.core.errors import CrowdweaveError, listed
+from crowdweave.core.receipt import Tally
 from crowdweave.core.values import as_numbers
 
 _ZONES = {
@@ -91,7 +92,8 @@ def _slashed(texts: pl.Series, plain: pl.Series, month_first: bool, notes: list[
             raise CrowdweaveError(
                 f"The time {example} may start with the month or the day. Write it as 2024-05-31."
             )
-        notes.append(f"read times such as {example} with the month first; the other way gives the same order")
+        words = "read times such as {examples} with the month first; the other way gives the same order"
+        notes.append(Tally(words, 0, [example]))
     return months
 
 

@@ -1,0 +1,63 @@
+"""Cut files into pieces that the nodes read apart, and join what the pieces say about the whole."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from crowdweave.cluster.parquet_pieces import MAGIC, ParquetPiece, parquet_pieces
+from crowdweave.cluster.places import Place
+from crowdweave.cluster.text_pieces import SmallFile, TextPiece, text_pieces
+from crowdweave.core.errors import CrowdweaveError
+from crowdweave.core.receipt import Tally, notes_of_pieces
+from crowdweave.readers.containers import ZIP
+from crowdweave.readers.options import Options, Source
+from crowdweave.readers.sources import joined
+
+Piece = ParquetPiece | SmallFile | TextPiece
+
+_HEAD_BYTES = 2**16
+_TEXT_BYTES_A_ROW = 32
+# The notes on guesses that must be the same in all of a file.
+_GUESSES = "read the column", "took no", "read times"
+
+
+def pieces_of(file: tuple[Place, int], options: Options, most_rows: int, scratch: Place) -> Sequence[Piece]:
+    """Cut a file of this size by its content, whatever its name."""
+    place, size = file
+    head = place.read(0, min(size, _HEAD_BYTES))
+    if head.startswith(MAGIC):
+        return parquet_pieces(place, size, most_rows)
+    if head.startswith(ZIP):
+        raise CrowdweaveError(
+            f"A cluster reads Parquet, CSV and JSON Lines, and {place} is a workbook or a zip archive. "
+            "Unpack it, or convert it with `crowdweave convert --to parquet`."
+        )
+    return text_pieces(place, size, head, options, most_rows * _TEXT_BYTES_A_ROW, scratch)
+
+
+def are_typed(pieces: Sequence[Piece]) -> bool:
+    """Whether all the labels are text, whose ids may have stray spaces."""
+    return not any(isinstance(piece, ParquetPiece) for piece in pieces)
+
+
+def whole_of(pieces: Sequence[Piece], sources: Sequence[Source], notes: Sequence[str]) -> Source:
+    """Join the pieces' sources into one, with the receipt that one machine would give."""
+    notes = list(notes)
+    for place, pairs in groupby(zip(pieces, sources, strict=True), lambda pair: pair[0].place):
+        own = [source for _, source in pairs]
+        if len(set(map(_guesses, own))) > 1:
+            raise CrowdweaveError(
+                f"What the columns of {place} stand for is unclear: the guess differs from one part of the "
+                "file to the next. Call them task, item, worker, label and time, write times as "
+                "2024-05-31T14:30:00, and drop the other columns."
+            )
+        notes += notes_of_pieces(source.receipt.notes for source in own)
+    if sum(source.by_position for source in sources) > 1:
+        raise CrowdweaveError("A cluster cannot number the items by row. Give the labels an item column.")
+    whole = joined(sources)
+    return replace(whole, receipt=replace(whole.receipt, notes=tuple(dict.fromkeys(notes))))
+
+
+def _guesses(source: Source) -> tuple[object, ...]:
+    notes = (note for note in source.receipt.notes if note.startswith(_GUESSES))
+    return "task" in source.table, *(note.parts[0] if isinstance(note, Tally) else note for note in notes)
