@@ -74,6 +74,15 @@ class Tally(NamedTuple):
     def is_perfect(self) -> Bools:
         return np.asarray(self.near + self.extra + self.missed == 0)
 
+    @property
+    def log_odds(self) -> Floats:
+        """Of the F1, with one part more that is right and one that is wrong."""
+        return np.log((2 * self.right + 1) / (2 * self.near + self.extra + self.missed + 1))
+
+    @staticmethod
+    def concatenated(parts: Sequence["Tally"]) -> "Tally":
+        return Tally(*map(np.concatenate, zip(*parts, strict=True)))
+
 
 @dataclass(frozen=True)
 class Weigher:

@@ -13,7 +13,7 @@ def box_list(marks: pl.DataFrame, classes: pl.Series) -> BoxList:
     """Encode a table that `marks_in` gave."""
     corner, size = marks.select("x", "y").to_numpy(), marks.select("width", "height").to_numpy()
     label = marks["label"].cast(pl.Enum(classes)).to_physical().cast(pl.Int64)
-    edges = np.ascontiguousarray(np.hstack([corner, corner + size]))
+    edges = np.asfortranarray(np.hstack([corner, corner + size]))
     return BoxList(marks["row"].to_numpy(), edges, label.to_numpy())
 
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from crowdweave.core.fit import Fit, Tally, TaskFit
+from crowdweave.core.fit import Fit, TaskFit
 from crowdweave.engine.run import Run
+from crowdweave.engine.shards import split
 from crowdweave.models.base import Specialist
 from crowdweave.models.boxes.answers import answered
+from crowdweave.models.boxes.census import Census
 from crowdweave.models.boxes.crowd import Crowd, learned
-from crowdweave.models.boxes.matching import grouped
+from crowdweave.models.boxes.matching import grouped, regrouped
 from crowdweave.models.boxes.question import Boxes, Found
 from crowdweave.models.boxes.scene import Scene
+from crowdweave.models.shared.tallies import tallied_fit
 
 _ITERATIONS = 4, 8, 300
 """At most, after each matching."""
@@ -23,16 +24,15 @@ def fit_boxes(tasks: Sequence[Boxes], run: Run) -> Fit[Found]:
 
 def fit_task(task: Boxes, run: Run) -> TaskFit[Found]:
     """Match boxes and learn the workers in turn. Gold items' answers are left to the kind."""
+    shards = split(task, run)
     if not task.n_labels:
-        return TaskFit(Found(task.drawn, np.zeros(0), np.zeros(task.n_items), Tally(*np.zeros((4, 0)))))
-    scene = Scene.of(task)
-    crowd, beliefs = Crowd.at_first(scene), None
-    for iterations in _ITERATIONS:
-        crowd, beliefs, ending = learned(grouped(scene, crowd, beliefs), crowd, iterations, run)
-    assert beliefs is not None
-    found = answered(task, crowd, beliefs)
-    right, near, extra, missed = map(task.by_worker, found.tally)
-    return TaskFit(found, np.log((2 * right + 1) / (2 * near + extra + missed + 1)), ending)
+        return TaskFit(shards.gather(Boxes.blank))
+    scenes = shards.map(Scene.of)
+    crowd = Crowd.at_first(census := Census.of(task, scenes))
+    crowd, beliefs, ending = learned(scenes.map(grouped, crowd), census, crowd, _ITERATIONS[0])
+    for iterations in _ITERATIONS[1:]:
+        crowd, beliefs, ending = learned(beliefs.map(regrouped, crowd), census, crowd, iterations)
+    return tallied_fit(answered(beliefs, crowd), ending)
 
 
 SPECIALIST = Specialist(

@@ -5,11 +5,13 @@ from functools import cache
 import numpy as np
 
 from crowdweave.core.fit import Tally
+from crowdweave.engine.shards import Shards
 from crowdweave.models.boxes.crowd import Beliefs, Crowd
 from crowdweave.models.boxes.geometry import overlap, sizes
 from crowdweave.models.boxes.placing import BLUR_EDGES, TAILS
-from crowdweave.models.boxes.question import NEAR, RIGHT, Boxes, BoxList, Found
+from crowdweave.models.boxes.question import NEAR, RIGHT, Boxes, BoxList, Found, rows_of
 from crowdweave.models.boxes.scene import TRUTH
+from crowdweave.models.shared.tallies import Answered
 from crowdweave.numerics.arrays import Floats, row_sums, sum_by
 
 _DRAWS, _FEW_DRAWS = 2048, 24
@@ -18,9 +20,19 @@ _PRIOR_OBJECTS = 2
 """How firmly an image is taken to be as full as any other."""
 
 
-def answered(task: Boxes, crowd: Crowd, beliefs: Beliefs) -> Found:
-    groups, places, sightings, names = beliefs
-    eyes, hands = crowd.eyes, crowd.hands
+def answered(beliefs: Shards[Beliefs], crowd: Crowd) -> Shards[Answered[Found]]:
+    n_marked, n_items = beliefs.total(_marked, crowd.eyes.true_share)
+    return beliefs.map(_answers, crowd, n_marked / n_items)
+
+
+def _marked(beliefs: Beliefs, true_share: Floats) -> tuple[float, int]:
+    """Count the true objects that were marked, and the images that have labels."""
+    return (beliefs.sightings.level * true_share).sum(), np.count_nonzero(beliefs.groups.scene.per_item)
+
+
+def _answers(beliefs: Beliefs, crowd: Crowd, usual_marked: float) -> Answered[Found]:
+    groups, places, sightings, names, _ = beliefs
+    task, eyes, hands = groups.scene.task, crowd.eyes, crowd.hands
     is_true = row_sums(sightings.level * eyes.true_share)
     edges = _as_the_truth_draws(beliefs, hands.bias[TRUTH])
     # How far the truth's edges may lie from these: by the doubt of the place, and by its own noise.
@@ -30,13 +42,14 @@ def answered(task: Boxes, crowd: Crowd, beliefs: Beliefs) -> Found:
     marked = sum_by(groups.item, is_true, task.n_items)
     unmarked = row_sums(sightings.unmarked * eyes.true_share) + eyes.strays[TRUTH]
     # More are missed where more were found.
-    unmarked *= (marked + _PRIOR_OBJECTS) / (marked[task.per_item > 0].mean() + _PRIOR_OBJECTS)
+    unmarked *= (marked + _PRIOR_OBJECTS) / (usual_marked + _PRIOR_OBJECTS)
     keep = is_true > 0.5
     log_right = np.log(np.where(keep, confidence, 1 - is_true).clip(1e-300))
     # Unmarked objects come in huddles, so their number is taken to be geometric.
     whole = np.exp(sum_by(groups.item, log_right, task.n_items)) / (1 + unmarked)
     tally = _tally(task, beliefs, edges, scale, is_true, marked + unmarked)
-    return Found(BoxList(groups.item, edges, names.label).take(keep), confidence[keep], whole, tally)
+    boxes = BoxList(groups.item, edges, names.label).take(keep)
+    return Answered(task, Found(boxes, confidence[keep], whole, tally))
 
 
 def _tally(
@@ -45,7 +58,7 @@ def _tally(
     """Count each label's expected boxes right and wrong. The arrays are by group, but `n_true` is by item."""
     row, own = task.drawn.row, slice(len(task.drawn.row))
     of = beliefs.groups.of[own]
-    hits, nears = is_true[of] * _reaches(task.drawn.edges, edges[of], scale[of])
+    hits, nears = is_true[of] * _reaches(task.drawn.edges, rows_of(edges, of), scale[of])
     right = sum_by(row, hits * beliefs.names.is_right[own], task.n_labels)
     placed, n_drawn = sum_by(row, nears, task.n_labels), np.bincount(row, minlength=task.n_labels)
     return Tally(right, placed - right, n_drawn - placed, n_true[task.item] - placed)

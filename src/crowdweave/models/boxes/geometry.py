@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdweave.core.fit import Tally
-from crowdweave.models.boxes.question import NEAR, RIGHT, BoxList
+from crowdweave.models.boxes.question import NEAR, RIGHT, BoxList, rows_of
 from crowdweave.numerics.arrays import TIE, Bools, Floats, Ints, ratio, runs, sum_by
 from crowdweave.numerics.matching import have_partners
 
@@ -20,7 +20,8 @@ class Overlaps(NamedTuple):
 
 def sizes(edges: Floats) -> Floats:
     """Give the length that each edge is measured against: the width, the height, and both again."""
-    return np.tile(edges[:, 2:] - edges[:, :2], 2)
+    sides = edges.T[2:] - edges.T[:2]
+    return np.concatenate([sides, sides]).T
 
 
 def overlap(first: Floats, second: Floats) -> Floats:
@@ -44,7 +45,7 @@ def overlapping(first: BoxList, second: BoxList, least: float) -> Overlaps:
     for block in np.split(np.arange(len(counts)), cuts):
         run, place = runs(starts[block], counts[block])
         one, other = block[run], order[place]
-        shared = overlap(first.edges[one], second.edges[other])
+        shared = overlap(rows_of(first.edges, one), rows_of(second.edges, other))
         keep = shared >= least - TIE
         parts.append((one[keep], other[keep], shared[keep]))
     return Overlaps(*map(np.concatenate, zip(*parts, strict=True)))

@@ -6,7 +6,7 @@ from crowdweave.models.boxes.crowd import Beliefs, Crowd
 from crowdweave.models.boxes.geometry import best_pairs, overlapping
 from crowdweave.models.boxes.naming import likeness
 from crowdweave.models.boxes.placing import closeness
-from crowdweave.models.boxes.question import NEAR, BoxList
+from crowdweave.models.boxes.question import NEAR, BoxList, rows_of
 from crowdweave.models.boxes.scene import Groups, Scene
 from crowdweave.numerics.arrays import Floats, Ints, compact, offsets_of, row_sums, runs, sum_by
 from crowdweave.numerics.logspace import sigmoid
@@ -15,6 +15,10 @@ _ALONE = 0.1
 """About this share of the things that a worker finds are found by no other."""
 _COUNT, _SUPPORT, _PRECISION, _EDGES = 0, 1, 2, slice(3, None)
 """The columns of what a box adds to its group."""
+
+
+def regrouped(last: Beliefs, crowd: Crowd) -> Groups:
+    return grouped(last.groups.scene, crowd, last)
 
 
 def grouped(scene: Scene, crowd: Crowd, last: Beliefs | None = None) -> Groups:
@@ -45,7 +49,8 @@ def grouped(scene: Scene, crowd: Crowd, last: Beliefs | None = None) -> Groups:
         support, others = sums[group, _SUPPORT], scene.per_item[item[group]] - 1 if last else turn
         # The log odds that the box is of this thing, and not a stray or a new thing.
         worth = readiness[box] + np.log(support / (others + 1 - support))
-        worth += closeness(boxes.edges[box], things.edges[thing], noise[box] + 1 / sums[group, _PRECISION])
+        variance = noise[box] + 1 / sums[group, _PRECISION]
+        worth += closeness(rows_of(boxes.edges, box), rows_of(things.edges, thing), variance)
         worth += likeness(scene, boxes.label[box] == label[group], slips[box])
         good = np.flatnonzero(worth > 0)
         chosen = good[best_pairs(box[good], group[good], worth[good])]

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crowdweave.models.boxes.census import Census
 from crowdweave.models.boxes.scene import TRUTH, Groups, Scene
-from crowdweave.numerics.arrays import TIE, Bools, Floats, Ints, compact, sum_by
+from crowdweave.numerics.arrays import TIE, Bools, Floats, Ints, sum_by
 from crowdweave.numerics.logspace import vote_weight
 
 _MOST_RIVALS = 3
@@ -22,8 +23,8 @@ class Names(NamedTuple):
     """By box: the chance that its class is the thing's."""
 
 
-def expected_slips(scene: Scene, usual: float = _USUAL_SLIPS) -> Floats:
-    odds = scene.reputation.errors * usual / (1 - usual)
+def expected_slips(census: Census, usual: float = _USUAL_SLIPS) -> Floats:
+    odds = census.reputation.errors * usual / (1 - usual)
     odds[TRUTH] = _TRUTH_SLIPS
     return np.asarray(odds / (1 + odds))
 
@@ -40,10 +41,9 @@ def named(groups: Groups, slips: Floats) -> Names:
     scene, n_groups, rivals = groups.scene, len(groups.size), min(groups.scene.n_classes, _MOST_RIVALS)
     if scene.n_classes == 1:
         return Names(np.zeros(n_groups, np.int64), np.ones(n_groups), np.ones(len(groups.of)))
-    keys, choice = compact(groups.of * scene.n_classes + scene.boxes.label, n_groups * scene.n_classes)
-    group, label = np.divmod(keys, scene.n_classes)
+    group, label, choice = groups.choices
     weight = vote_weight(1 - slips, rivals).clip(_LEAST_WEIGHT)
-    score, n_named = sum_by(choice, weight[scene.box_worker], len(keys)), np.bincount(group)
+    score, n_named = sum_by(choice, weight[scene.box_worker], len(group)), np.bincount(group)
     top = np.maximum.reduceat(score, np.cumsum(n_named) - n_named)
     odds = np.exp(score - top[group])
     chance = odds / (sum_by(group, odds, n_groups) + (rivals - n_named).clip(0) * np.exp(-top))[group]
@@ -52,11 +52,10 @@ def named(groups: Groups, slips: Floats) -> Names:
     return Names(label[best], chance[best], chance[choice])
 
 
-def slips_from(scene: Scene, names: Names, counts: Floats) -> Floats:
-    """Give each worker's chance of a slip. Each box counts as far as `counts` says."""
-    wrong, seen = scene.by_worker(counts * (1 - names.is_right)), scene.by_worker(counts)
-    prior = _PRIOR_BOXES * scene.reputation.firmness
+def slips_from(census: Census, wrong: Floats, seen: Floats) -> Floats:
+    """Give each worker's chance of a slip, from their boxes that are named wrongly and all that count."""
+    prior = _PRIOR_BOXES * census.reputation.firmness
     usual = (wrong[:TRUTH].sum() + _PRIOR_BOXES * _USUAL_SLIPS) / (seen[:TRUTH].sum() + _PRIOR_BOXES)
-    slips = (wrong + prior * expected_slips(scene, usual)) / (seen + prior)
+    slips = (wrong + prior * expected_slips(census, usual)) / (seen + prior)
     slips[TRUTH] = _TRUTH_SLIPS
     return np.asarray(slips)

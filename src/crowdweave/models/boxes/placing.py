@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crowdweave.models.boxes.census import Census
 from crowdweave.models.boxes.geometry import sizes
+from crowdweave.models.boxes.question import rows_of
 from crowdweave.models.boxes.scene import TRUTH, Groups, Scene
 from crowdweave.numerics.arrays import Floats, row_sums
 
@@ -31,16 +33,16 @@ class Hands(NamedTuple):
     """The squared scale of an edge's error."""
 
     @classmethod
-    def expected(cls, scene: Scene) -> "Hands":
-        return cls(np.zeros((scene.n_workers, 4)), _USUAL_NOISE * np.sqrt(scene.reputation.errors))
+    def expected(cls, census: Census) -> "Hands":
+        return cls(np.zeros((4, census.n_workers)).T, _USUAL_NOISE * np.sqrt(census.reputation.errors))
 
     def corrected(self, scene: Scene) -> Floats:
         """Take each worker's bias out of their boxes."""
-        return scene.boxes.edges - self.bias[scene.box_worker] * sizes(scene.boxes.edges)
+        return scene.boxes.edges - rows_of(self.bias, scene.box_worker) * scene.box_sizes
 
 
 class Places(NamedTuple):
-    """By group, but for the last two."""
+    """By group, but for the last three."""
 
     edges: Floats
     doubt: Floats
@@ -51,6 +53,8 @@ class Places(NamedTuple):
     """The log of how much likelier the boxes lie as they do for one thing than for as many strays."""
     gap: Floats
     """By box and edge: how far it lies from the thing's."""
+    errors: Floats
+    """By box and edge: the expected square of that."""
     trust: Floats
     """By box and edge. It is 1 on average, and small for an outlier."""
 
@@ -66,39 +70,46 @@ def closeness(first: Floats, second: Floats, variance: Floats) -> Floats:
 def placed(groups: Groups, hands: Hands, last: Places | None) -> Places:
     """Improve the places by one variational step."""
     of, boxes, noise = groups.of, hands.corrected(groups.scene), hands.noise[groups.scene.box_worker]
-    trust, blur = (last.trust, last.blur) if last else (np.ones(boxes.shape), np.ones(len(groups.size)))
+    trust, blur = (last.trust, last.blur) if last else (np.ones_like(boxes), np.ones(len(groups.size)))
     weight = trust / noise[:, None]
     total = groups.total(weight)
     edges, doubt = groups.total(weight * boxes) / total, blur[:, None] / total
-    plain = groups.total(boxes / noise[:, None])
-    precision = groups.total(1 / noise)
+    pulls, precision = boxes / noise[:, None], groups.total(1 / noise)
+    plain = groups.total(pulls)
     # Edges that are averaged apart could cross.
-    edges = np.where((sizes(edges) > 0).all(axis=1, keepdims=True), edges, plain / precision[:, None])
-    gap = (boxes - edges[of]) / sizes(edges)[of]
-    squares = (gap * gap + doubt[of]) / noise[:, None]
+    crossed = np.flatnonzero(~(edges[:, 2:] > edges[:, :2]).all(axis=1))
+    edges[crossed] = plain[crossed] / precision[crossed, None]
+    own = rows_of(edges, of)
+    gap = (boxes - own) / sizes(own)
+    errors = gap * gap + rows_of(doubt, of)
+    squares = errors / noise[:, None]
     blur = (BLUR_EDGES + groups.total(row_sums(trust * squares))) / (BLUR_EDGES + 4 * groups.size)
-    trust = (TAILS + 1) / (TAILS + squares / blur[of, None])
+    trust = (TAILS + 1) / (TAILS + squares / blur[of][:, None])
 
     met = np.flatnonzero(groups.size[of] > 1)
     others = precision[of[met]] - 1 / noise[met]
-    rest = (plain[of[met]] - boxes[met] / noise[met, None]) / others[:, None]
+    rest = (rows_of(plain, of[met]) - rows_of(pulls, met)) / others[:, None]
     near = np.zeros(len(of))
     # A box that overlaps the others is no evidence against them, however neat its worker is elsewhere.
-    near[met] = closeness(boxes[met], rest, noise[met] + 1 / others).clip(0)
-    return Places(edges, doubt, blur, groups.total(near) * (1 - 1 / groups.size), gap, trust)
+    near[met] = closeness(rows_of(boxes, met), rest, noise[met] + 1 / others).clip(0)
+    return Places(edges, doubt, blur, groups.total(near) * (1 - 1 / groups.size), gap, errors, trust)
 
 
-def hands_from(groups: Groups, places: Places, counts: Floats, last: Hands) -> Hands:
-    """Draw each worker's bias toward none, and their noise toward the crowd's. Boxes count by `counts`."""
-    scene, of = groups.scene, groups.of
-    weight = places.trust * (counts / places.blur[of])[:, None]
-    prior = _PRIOR_BOXES * scene.reputation.firmness
+def edge_sums(groups: Groups, places: Places, counts: Floats) -> Floats:
+    """Add up each worker's weights and gaps, four columns each, and squared errors. Boxes count by `counts`."""
+    by_worker, weight = groups.scene.by_worker, places.trust * (counts / places.blur[groups.of])[:, None]
+    squares = by_worker(row_sums(weight * places.errors)) / 4
+    return np.column_stack([by_worker(weight), by_worker(weight * places.gap), squares])
+
+
+def hands_from(census: Census, sums: Floats, count: Floats, last: Hands) -> Hands:
+    """Draw each worker's bias toward none, and their noise toward the crowd's. `count` is of their boxes."""
+    total, gaps, squares = sums[:, :4], sums[:, 4:8], sums[:, 8]
+    prior = _PRIOR_BOXES * census.reputation.firmness
     prior[TRUTH] = _PRIOR_GOLD_BOXES
-    total = scene.by_worker(weight)
-    bias = (scene.by_worker(weight * places.gap) + total * last.bias) / (total + prior[:, None])
+    bias = np.asfortranarray((gaps + total * last.bias) / (total + prior[:, None]))
 
-    squares = scene.by_worker(row_sums(weight * (places.gap**2 + places.doubt[of]))) / 4
-    expected, count = Hands.expected(scene).noise, scene.by_worker(counts)
+    expected = Hands.expected(census).noise
     # The crowd's noise comes from a mean of precisions, which a few wild workers hardly move.
     told, precision = count / (count + prior), (count + 1) / (squares / expected + 1)
     expected *= (told.sum() + 1) / ((told * precision).sum() + 1)

@@ -1,10 +1,13 @@
 """From the model's odds, which are far too sure, to chances that hold on real crowds."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from crowdweave.models.spans.candidates import Candidates
-from crowdweave.models.spans.vote import say
-from crowdweave.numerics.arrays import Floats
+from crowdweave.engine.shards import Shards
+from crowdweave.models.spans.candidates import Candidates, Census
+from crowdweave.models.spans.vote import marks_right, say
+from crowdweave.numerics.arrays import Bools, Floats
 from crowdweave.numerics.logspace import sigmoid
 
 _TEMPER, _CROWDING = 0.6, 0.25
@@ -19,35 +22,63 @@ _FIRMNESS = np.array([8, 25])
 """The prior precisions of the shift and the stretch that gold gives to the log odds."""
 
 
-def calibrated(candidates: Candidates, scores: Floats) -> tuple[Floats, Floats]:
-    """Give each candidate's chance to be the best version of a true span, and to be exactly true."""
+class Chances(NamedTuple):
+    """A shard's candidates, each with its chance to be the best version of a true span, and to be exact."""
+
+    candidates: Candidates
+    there: Floats
+    exact: Floats
+
+
+def calibrated(scored: Shards[tuple[Candidates, Floats]], census: Census) -> Shards[Chances]:
+    """Turn the candidates' log odds into chances."""
+    best = scored.map(_tempered)
+    best = best.map(_spread, say(best.total(marks_right), census))
+    kept = 1 - _DOUBT * (1 - (best.total(marks_right).sum() + 3) / (census.n_marks.sum() + 4))
+    odds, is_true = map(np.concatenate, best.total(_on_gold, kept))
+    return best.map(_chances, kept, _refit(odds, is_true) if len(odds) else None)
+
+
+def _tempered(shard: tuple[Candidates, Floats]) -> tuple[Candidates, Floats]:
+    candidates, scores = shard
     temper = _TEMPER / candidates.task.workers_per_item.clip(1)[candidates.item] ** _CROWDING
     # A gold span that nobody marked would be no candidate on another item.
-    best = candidates.chains.chances(np.where(candidates.votes, temper * scores, -np.inf))[0]
-    best = _spread(candidates, best)
-    kept = 1 - _DOUBT * (1 - (best[candidates.place].sum() + 3) / (len(candidates.place) + 4))
-    exact = _refitted(candidates, best * kept)
-    return candidates.with_gold_fixed((exact / kept).clip(max=1)), candidates.with_gold_fixed(exact)
+    return candidates, candidates.chains.chances(np.where(candidates.votes, temper * scores, -np.inf))[0]
 
 
-def _spread(candidates: Candidates, chance: Floats) -> Floats:
+def _spread(shard: tuple[Candidates, Floats], weight: Floats) -> tuple[Candidates, Floats]:
     """Share out some of each candidate's chance among the marks on it, by their workers' say."""
-    near, mark, place = candidates.near, candidates.mark, candidates.place
-    pull = say(candidates, chance)[candidates.marker[mark]]
+    candidates, chance = shard
+    (near, mark), place = candidates.meetings, candidates.place
+    pull = weight[candidates.marker[mark]]
     moved = candidates.total(place[mark], chance[near] * pull / candidates.total(near, pull)[near])
-    return np.asarray((1 - _AS_MARKED) * chance + _AS_MARKED * moved.clip(max=1))
+    return candidates, (1 - _AS_MARKED) * chance + _AS_MARKED * moved.clip(max=1)
 
 
-def _refitted(candidates: Candidates, chance: Floats) -> Floats:
-    """Shift and stretch the log odds to fit the likely candidates of the gold items."""
+def _on_gold(shard: tuple[Candidates, Floats], kept: float) -> tuple[list[Floats], list[Bools]]:
+    """Give the log odds of the gold items' likely candidates, and which are true."""
+    candidates, chance = shard[0], shard[1] * kept
     known = candidates.task.has_gold[candidates.item] & (chance > _LIKELY)
-    if not known.any():
-        return chance
-    odds = np.log(chance.clip(1e-4) / (1 - chance).clip(1e-4))
-    features, change = np.stack([np.ones(known.sum()), odds[known]]), np.zeros(2)
+    return [_log_odds(chance[known])], [candidates.is_gold[known]]
+
+
+def _refit(odds: Floats, is_true: Bools) -> Floats:
+    """Find the shift and the stretch of these log odds that fit best."""
+    features, change = np.stack([np.ones(len(odds)), odds]), np.zeros(2)
     # A logistic loss never curves by more than this, so these steps cannot overshoot.
     curvature = np.einsum("in,jn->ij", features, features) / 4 + np.diag(_FIRMNESS)
     for _ in range(50):
-        gaps = candidates.is_gold[known] - sigmoid(change[0] + (1 + change[1]) * features[1])
+        gaps = is_true - sigmoid(change[0] + (1 + change[1]) * odds)
         change += np.linalg.solve(curvature, (features * gaps).sum(axis=1) - _FIRMNESS * change)
-    return sigmoid(change[0] + (1 + change[1]) * odds)
+    return change
+
+
+def _chances(shard: tuple[Candidates, Floats], kept: float, change: Floats | None) -> Chances:
+    candidates, exact = shard[0], shard[1] * kept
+    if change is not None:
+        exact = sigmoid(change[0] + (1 + change[1]) * _log_odds(exact))
+    return Chances(candidates, *map(candidates.with_gold_fixed, ((exact / kept).clip(max=1), exact)))
+
+
+def _log_odds(chance: Floats) -> Floats:
+    return np.log(chance.clip(1e-4) / (1 - chance).clip(1e-4))

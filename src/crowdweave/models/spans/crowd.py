@@ -13,11 +13,12 @@ from crowdweave.core.fit import Ending
 from crowdweave.engine.em import Steps, Stopping, run_em
 from crowdweave.engine.run import Run
 from crowdweave.engine.shards import Shards
-from crowdweave.models.spans.candidates import Candidates
-from crowdweave.models.spans.namings import Namings
-from crowdweave.models.spans.tags import AFTER, BEGINS, INSIDE, OUTSIDE, Tags
+from crowdweave.models.spans.candidates import Candidates, Census
+from crowdweave.models.spans.namings import Named, Namings
+from crowdweave.models.spans.tags import AFTER, BEGINS, INSIDE, OUTSIDE, Tags, skipped
 from crowdweave.models.spans.vote import voted
-from crowdweave.numerics.arrays import Floats, Ints
+from crowdweave.numerics.arrays import Floats, Ints, column_sums, sum_by
+from crowdweave.numerics.keyed import SumsByKey
 from crowdweave.numerics.logspace import safe_log
 
 # A usual crowd's steps, by true tag: from an unmarked piece, then from a marked one.
@@ -47,74 +48,131 @@ class Workers(NamedTuple):
     """By naming: its chance, over that of the worker's giving that class to a false alarm."""
 
 
-class Beliefs(NamedTuple):
-    chance: Floats
-    """By candidate."""
-    evidence: float
+class Counts(NamedTuple):
+    """What the workers did, were the candidates' chances right."""
+
+    steps: Floats
+    """Workers by true tags by steps."""
+    namings: SumsByKey
+    evidence: float = 0
 
 
-def learned(candidates: Candidates, run: Run) -> tuple[Floats, Ending]:
-    """Give each candidate's log odds against there being no span in its place."""
-    chance = voted(candidates)
-    model = Tagging.after(chance, candidates)
-    stopping = Stopping("The model of spans", _MAX_ITER, _TOL, len(candidates.place))
-    workers, _, ending = run_em(model, model.workers(chance), Shards([candidates], run), stopping)
-    return model.scores(workers), ending
+class _Sizes(NamedTuple):
+    """What a shard holds by the vote, with each item counted by its weight."""
+
+    pieces: Floats
+    """By true tag."""
+    spans: Floats
+    """By class, as is `candidates`, which counts them all alike."""
+    candidates: Ints
+    items: float
+    labels: Floats
+    """By worker."""
+    namings: SumsByKey
 
 
-@dataclass(frozen=True, eq=False)
-class Tagging(Steps[Candidates, Workers]):
+class Tagged(NamedTuple):
+    """A shard."""
+
     candidates: Candidates
     tags: Tags
-    namings: Namings
+    named: Named
     weight: Floats
     """By item: how much it counts in learning."""
-    quiet: Floats
-    """By worker: the pieces left unmarked that no cut shows."""
-    expected: Floats
-    """Workers by true tags by steps: pseudo-counts."""
-    prior: Floats
+    voted: Floats
+    """By candidate: its chance by the vote."""
+    prior: Floats | float = 0
     """By candidate: its log odds before any label."""
 
     @classmethod
-    def after(cls, chance: Floats, candidates: Candidates) -> "Tagging":
-        """Take what holds for the whole crowd from these chances."""
-        task, tags, namings = candidates.task, Tags.of(candidates, chance), Namings.of(candidates)
+    def of(cls, shard: tuple[Candidates, Floats], skips: Floats) -> "Tagged":
+        candidates, chance = shard
         # A label that nothing checks would only vouch for itself.
-        weight = np.where(task.has_gold, _GOLD_WEIGHT, task.workers_per_item > 1)
-        truth = tags.truth(chance) * weight[tags.item, None]
-        totals = truth.sum(axis=0)
-        quiet = _QUIET_PIECES * totals[BEGINS] / max(weight.sum(), 1) * task.by_worker(weight[task.item])
+        weight = np.where(candidates.task.has_gold, _GOLD_WEIGHT, candidates.task.workers_per_item > 1)
+        return cls(candidates, Tags.of(candidates, skips), Named.of(candidates), weight, chance)
 
-        errors, firmness = (own[:, None, None, None] for own in candidates.reputation)
-        crowd = tags.counts(truth, quiet).sum(axis=0) + _CROWD_PRIOR * _USUAL
-        expected = _WORKER_PRIOR * firmness * _scaled(crowd * np.where(_IS_RIGHT, 1, errors))
+    def sizes(self) -> _Sizes:
+        candidates, task, weight = self.candidates, self.candidates.task, self.weight
+        return _Sizes(
+            column_sums(self._truth(self.voted)),
+            sum_by(candidates.spans.label, self.voted * weight[candidates.item], task.n_classes),
+            np.bincount(candidates.spans.label, minlength=task.n_classes),
+            weight.sum(),
+            task.by_worker(weight[task.item]),
+            self.named.marks(),
+        )
 
-        label = candidates.spans.label
-        by_class = np.bincount(label, chance * weight[candidates.item] + _CROWD_PRIOR / len(label))
-        prior = np.log(by_class[label] / by_class.sum()) + _odds_of_length(tags.after - tags.first, totals)
-        return cls(candidates, tags, namings, weight, quiet, expected, prior)
+    def primed(self, keys: Ints, class_shares: Floats, pieces: Floats) -> "Tagged":
+        """Take in what holds for the whole task."""
+        of_length = _odds_of_length(self.tags.after - self.tags.first, pieces)
+        prior = np.log(class_shares[self.candidates.spans.label]) + of_length
+        return self._replace(named=self.named.placed(keys), prior=prior)
 
-    def scores(self, workers: Workers) -> Floats:
-        tagged = self.tags.scores(self.tags.steps @ workers.steps)
-        return np.asarray(self.prior + tagged + self.namings.weights @ workers.namings)
+    def scores(self, workers: Workers) -> tuple[Floats, float]:
+        """Give the candidates' log odds, and the log chance of the tags were no span true."""
+        by_piece = self.tags.steps @ workers.steps
+        named = self.named.weights @ workers.namings[self.named.cell]
+        return self.prior + self.tags.scores(by_piece) + named, by_piece[:, OUTSIDE].sum()
 
-    def workers(self, chance: Floats) -> Workers:
-        """Count what each worker did, were these the candidates' chances."""
-        candidates, tags, chance = self.candidates, self.tags, self.candidates.with_gold_fixed(chance)
-        truth = tags.truth(chance) * self.weight[tags.item, None]
-        counts = tags.counts(truth, self.quiet)
-        steps = np.moveaxis(_scaled(counts + self.expected), 1, -1).reshape(-1, len(_USUAL))
-        stray = (truth[:, OUTSIDE] + truth[:, AFTER])[tags.first[candidates.place]]
-        namings = self.namings.evidence(chance * self.weight[candidates.item], stray)
-        return Workers(safe_log(steps), namings)
+    def scored(self, workers: Workers) -> tuple[Candidates, Floats]:
+        return self.candidates, self.scores(workers)[0]
 
-    def expect(self, shard: Candidates, parameters: Workers) -> Beliefs:
-        chance, totals = shard.chains.chances(self.scores(parameters))
-        return Beliefs(chance, totals.sum() + (self.tags.steps @ parameters.steps[:, OUTSIDE]).sum())
+    def counts(self, chance: Floats | None = None) -> Counts:
+        """Count by these chances, or else by the vote's."""
+        candidates = self.candidates
+        chance = self.voted if chance is None else candidates.with_gold_fixed(chance)
+        truth = self._truth(chance)
+        stray = (truth[:, OUTSIDE] + truth[:, AFTER])[self.tags.first[candidates.place]]
+        return Counts(self.tags.counts(truth), self.named.counts(chance * self.weight[candidates.item], stray))
 
-    def update(self, statistics: Beliefs, parameters: Workers) -> Workers:
-        return self.workers(statistics.chance)
+    def _truth(self, chance: Floats) -> Floats:
+        return self.tags.truth(chance) * self.weight[self.tags.item, None]
+
+
+def learned(candidates: Shards[Candidates], census: Census) -> tuple[Shards[tuple[Candidates, Floats]], Ending]:
+    """Give each candidate's log odds against there being no span in its place."""
+    vote = voted(candidates, census)
+    n_skipped, n_seen = vote.total(skipped)
+    shards = vote.map(Tagged.of, n_skipped / (n_seen + 5))
+    sizes = shards.total(Tagged.sizes)
+    keys, n_marks = sizes.namings.merged()
+    by_class = sizes.spans + _CROWD_PRIOR * sizes.candidates / sizes.candidates.sum()
+    shards = shards.map(Tagged.primed, keys, by_class / by_class.sum(), sizes.pieces)
+
+    counts = shards.total(Tagged.counts)
+    model = Tagging.after(counts, sizes, Namings.of(keys, n_marks, len(by_class), census.reputation))
+    stopping = Stopping("The model of spans", _MAX_ITER, _TOL, int(census.n_marks.sum()))
+    workers, _, ending = run_em(model, model.workers(counts), shards, stopping)
+    return shards.map(Tagged.scored, workers), ending
+
+
+@dataclass(frozen=True, eq=False)
+class Tagging(Steps[Tagged, Workers]):
+    namings: Namings
+    expected: Floats
+    """Workers by true tags by steps: pseudo-counts, and the pieces left unmarked that no cut shows."""
+
+    @classmethod
+    def after(cls, vote: Counts, sizes: _Sizes, namings: Namings) -> "Tagging":
+        """Take what holds for the whole crowd from the vote."""
+        quiet = np.zeros(vote.steps.shape)
+        quiet[:, OUTSIDE, 0, OUTSIDE] = _QUIET_PIECES * sizes.pieces[BEGINS] / max(sizes.items, 1) * sizes.labels
+        errors, firmness = (own[:, None, None, None] for own in namings.reputation)
+        crowd = (vote.steps + quiet).sum(axis=0) + _CROWD_PRIOR * _USUAL
+        return cls(namings, quiet + _WORKER_PRIOR * firmness * _scaled(crowd * np.where(_IS_RIGHT, 1, errors)))
+
+    def workers(self, counts: Counts) -> Workers:
+        steps = np.moveaxis(_scaled(counts.steps + self.expected), 1, -1).reshape(-1, len(_USUAL))
+        return Workers(safe_log(steps), self.namings.evidence(counts.namings))
+
+    @staticmethod
+    def expect(shard: Tagged, parameters: Workers) -> Counts:
+        scores, unmarked = shard.scores(parameters)
+        chance, totals = shard.candidates.chains.chances(scores)
+        return shard.counts(chance)._replace(evidence=totals.sum() + unmarked)
+
+    def update(self, statistics: Counts, parameters: Workers) -> Workers:
+        return self.workers(statistics)
 
 
 def _scaled(table: Floats) -> Floats:

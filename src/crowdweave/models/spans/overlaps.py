@@ -1,5 +1,7 @@
 """Which spans are equal, which overlap, and how one set of them stands against another."""
 
+import math
+
 import numpy as np
 
 from crowdweave.core.fit import Tally
@@ -10,9 +12,13 @@ from crowdweave.numerics.matching import have_partners
 
 def distinct(spans: SpanList) -> tuple[SpanList, Ints]:
     """Give the distinct spans in order, and each span's place among them."""
-    order = np.lexsort(spans[::-1])
+    from_zero = [column - column.min(initial=0) for column in spans]
+    sizes = [int(column.max(initial=0)) + 1 for column in from_zero]
+    # One key sorts several times as fast as four.
+    keys = [np.ravel_multi_index(from_zero, sizes)] if math.prod(sizes) < 2**63 else from_zero
+    order = np.lexsort(keys[::-1])
     is_new = np.arange(len(order)) == 0
-    is_new[1:] = np.any([np.diff(column[order]) != 0 for column in spans], axis=0)
+    is_new[1:] = np.any([np.diff(column[order]) != 0 for column in keys], axis=0)
     place = np.empty_like(order)
     place[order] = np.cumsum(is_new) - 1
     return spans.take(order[is_new]), place

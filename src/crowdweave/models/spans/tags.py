@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from crowdweave.models.spans.candidates import Candidates, require_room
-from crowdweave.models.spans.overlaps import on_a_line
-from crowdweave.numerics.arrays import Floats, Ints, offsets_of, runs
+from crowdweave.models.spans.candidates import Candidates
+from crowdweave.models.spans.question import Spans
+from crowdweave.numerics.arrays import Bools, Floats, Ints, offsets_of, runs, sum_by
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -36,17 +36,14 @@ class Tags:
     """Pieces by workers' steps."""
 
     @classmethod
-    def of(cls, candidates: Candidates, chance: Floats) -> "Tags":
+    def of(cls, candidates: Candidates, skips: Floats) -> "Tags":
+        """Tag the pieces. `skips` is by worker, from `skipped`."""
         from scipy.sparse import csr_array
 
         task, place, row = candidates.task, candidates.place, candidates.task.marked.row
-        start, end = on_a_line(candidates.spans)
-        cuts, cut = np.unique(np.concatenate([2 * start, 2 * end - 1]), return_inverse=True)
-        (first, after), item = cut.reshape(2, -1), np.zeros(len(cuts), int)
-        item[first] = item[after] = candidates.item
+        first, after, item = candidates.pieces
         counts = np.bincount(item, minlength=task.n_items)
         firsts, counts = offsets_of(counts)[task.item], counts[task.item]
-        require_room(task, counts.sum())
         label, piece = runs(firsts, counts)
         shift = (offsets_of(counts)[:-1] - firsts)[row]
         opened, closed = (np.bincount(own[place] + shift, minlength=len(piece)) for own in (first, after))
@@ -55,22 +52,21 @@ class Tags:
         step = np.ravel_multi_index(
             (task.worker[label], np.roll(is_marked, 1), tag), (task.n_workers, *_STEPS)
         )
-        weight = _weights(candidates, chance)[label]
-        steps = csr_array((weight, (piece, step)), shape=(len(cuts), task.n_workers * np.prod(_STEPS)))
+        # A blank label may be one decision to skip, the more so from a worker who often does.
+        weight = (1 / (1 + _SKIPPING * skips[task.worker] * _is_blank(task)))[label]
+        steps = csr_array((weight, (piece, step)), shape=(len(item), task.n_workers * np.prod(_STEPS)))
         return cls(first, after, item, steps)
 
     def truth(self, chance: Floats) -> Floats:
         """From the candidates' chances, give those of the pieces' true tags, as pieces by tags."""
-        begins, ends = (np.bincount(own, chance, len(self.item)) for own in (self.first, self.after))
+        begins, ends = (sum_by(own, chance, len(self.item)) for own in (self.first, self.after))
         covered = np.cumsum(begins - ends).clip(0, 1)
         after = np.minimum(ends, 1 - covered)
         return np.column_stack([1 - covered - after, begins, (covered - begins).clip(0), after])
 
-    def counts(self, truth: Floats, quiet: Floats) -> Floats:
-        """Count workers by true tags by steps. `quiet` is each worker's further pieces with nothing there."""
-        counts = np.moveaxis((self.steps.T @ truth).reshape(len(quiet), *_STEPS, -1), -1, 1)
-        counts[:, OUTSIDE, 0, OUTSIDE] += quiet
-        return np.asarray(counts)
+    def counts(self, truth: Floats) -> Floats:
+        """Count workers by true tags by steps."""
+        return np.moveaxis((self.steps.T @ truth).reshape(-1, *_STEPS, truth.shape[1]), -1, 1)
 
     def scores(self, by_piece: Floats) -> Floats:
         """From pieces by tags, add up how much better each candidate's tags score than `OUTSIDE`."""
@@ -80,11 +76,13 @@ class Tags:
         return np.asarray(edges + inside[self.after - 1] - inside[self.first])
 
 
-def _weights(candidates: Candidates, chance: Floats) -> Floats:
-    """Weigh the labels. A blank one may be one decision to skip, the more so from a worker who often does."""
-    task = candidates.task
+def skipped(shard: tuple[Candidates, Floats]) -> tuple[Floats, Floats]:
+    """Count each worker's blank labels on items with spans, and all their labels on such items."""
+    (candidates, chance), task = shard, shard[0].task
     # The power keeps one doubtful mark from showing that all the others skipped.
-    has_spans = np.bincount(candidates.item, chance, task.n_items).clip(max=1)[task.item] ** 3
-    is_blank = np.bincount(task.marked.row, minlength=task.n_labels) == 0
-    skips = task.by_worker(has_spans * is_blank) / (task.by_worker(has_spans) + 5)
-    return np.asarray(1 / (1 + _SKIPPING * skips[task.worker] * is_blank))
+    has_spans = sum_by(candidates.item, chance, task.n_items).clip(max=1)[task.item] ** 3
+    return task.by_worker(has_spans * _is_blank(task)), task.by_worker(has_spans)
+
+
+def _is_blank(task: Spans) -> Bools:
+    return np.asarray(np.bincount(task.marked.row, minlength=task.n_labels) == 0)
