@@ -15,7 +15,7 @@ from crowdweave.core.values import as_text, factorise
 from crowdweave.kinds.shared.compared import Compared, Merged
 from crowdweave.kinds.text.drawing import aligned
 from crowdweave.kinds.text.simulation import transcripts
-from crowdweave.kinds.text.words import stand_alone, words_of
+from crowdweave.kinds.text.words import hashed, stand_alone, words_of
 from crowdweave.models.text.edits import count_edits
 from crowdweave.models.text.question import Texts, Wording
 from crowdweave.numerics.arrays import ratio
@@ -62,14 +62,16 @@ class Text(Compared, Exportable, Editable):
             said=words.runs.take(task.label),
             gold=words.runs.take(len(values) + np.arange(len(task.items))),
             vocabulary=np.array(words.vocabulary, object),
+            word_key=hashed(words.vocabulary),
             stands_alone=stand_alone(words.vocabulary),
-            typed=values.gather(task.label).to_list(),
+            typed=np.array(values.to_list(), object)[task.label],
             form=words.form[words.runs.places(task.label)],
-            forms=words.forms,
+            forms=np.array(words.forms, object),
         )
 
     def merge(self, task: Task, answers: Wording) -> Merged:
-        return Merged(pl.Series("label", answers.text, pl.String), answers.confidence, answers.tally)
+        label = pl.Series("label", answers.text.tolist(), pl.String)
+        return Merged(label, answers.confidence, answers.tally, weight=answers.weight)
 
     def tally(self, said: pl.Series, true: pl.Series) -> Tally:
         both = pl.concat([as_text(said), as_text(true)])

@@ -46,6 +46,10 @@ def words_of(texts: pl.Series) -> Words:
     return Words(Runs(word[form], starts), vocabulary.to_list(), form, forms.to_list())
 
 
+def hashed(vocabulary: list[str]) -> Ints:
+    return pl.Series(vocabulary, dtype=pl.String).hash().reinterpret(signed=True).to_numpy()
+
+
 def stand_alone(vocabulary: list[str]) -> Bools:
     """Mark the words that need no space beside them."""
     return pl.Series(vocabulary, dtype=pl.String).str.contains(rf"^[{_UNSPACED}{_SIGN}]").to_numpy()

@@ -1,20 +1,16 @@
 """The default model of text. docs/models/text.md describes it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 
-import numpy as np
-
-from crowdweave.core.fit import Fit, Tally, TaskFit
+from crowdweave.core.fit import Fit, TaskFit
 from crowdweave.engine.run import Run
+from crowdweave.engine.shards import split
 from crowdweave.models.base import Specialist
-from crowdweave.models.text.answers import answers_of
-from crowdweave.models.text.comparisons import peers_of, sincerity
+from crowdweave.models.text.answers import answered
 from crowdweave.models.text.fit import fit_slots
+from crowdweave.models.text.pasting import weighed
 from crowdweave.models.text.question import Texts, Wording
-from crowdweave.models.text.spread import is_reworded, wide_items
-from crowdweave.numerics.arrays import Floats, Ints, offsets_of
+from crowdweave.models.text.spread import is_reworded
 
 _WHOLE = (
     "has texts that differ widely, as translations do, so each answer is one worker's whole text. Its "
@@ -29,31 +25,18 @@ def fit_text(tasks: Sequence[Texts], run: Run) -> Fit[Wording]:
 
 
 def _fit_task(texts: Texts, run: Run) -> TaskFit[Wording]:
-    """Fit the items that have labels. The others have no answer."""
-    items = np.flatnonzero(texts.per_item)
-    text, confidence = np.full(texts.n_items, None), np.zeros(texts.n_items)
-    if not len(items):
-        return TaskFit(Wording(text.tolist(), confidence, Tally(*np.zeros((4, 0)))))
-    all_offsets, offsets, gold = texts.offsets, offsets_of(texts.per_item[items]), texts.gold.take(items)
-    texts = replace(texts, offsets=offsets, gold=gold, has_gold=texts.has_gold[items])
-
-    peers = peers_of(texts)
-    fitted = fit_slots(texts, peers, sincerity(texts), run)
-    is_wide = is_reworded(texts, peers, fitted.skill.weight)
-    is_whole = is_wide | wide_items(texts, peers, fitted.skill.weight)
-    text[items], confidence[items], tally = answers_of(texts, fitted, peers, is_whole)
+    shards = split(texts, run)
+    if not texts.n_labels:
+        return TaskFit(shards.gather(Texts.blank))
+    fitted, crowd, ending = fit_slots(weighed(shards, texts.per_worker), texts.reputation)
+    is_wide = is_reworded(fitted)
     return TaskFit(
-        Wording(text.tolist(), confidence, tally),
-        fitted.skill.ability,
-        fitted.ending,
+        answered(fitted, is_wide),
+        crowd.ability,
+        ending,
         facts={"merged": "whole texts" if is_wide else "word by word"},
-        weigh=partial(_weights_on, all_offsets, fitted.skill.weight * np.exp(fitted.skill.tilt)),
         caution=_WHOLE if is_wide else "",
     )
-
-
-def _weights_on(offsets: Ints, weight: Floats, item: int) -> Floats:
-    return weight[offsets[item] : offsets[item + 1]]
 
 
 SPECIALIST = Specialist(

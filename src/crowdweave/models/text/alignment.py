@@ -77,8 +77,10 @@ def _edited(said: Runs, own: Runs, centres: Strings) -> tuple[Bools, Bools]:
     """Mark the words on each side that the fewest edits touch."""
     from rapidfuzz.distance import Levenshtein
 
-    each = [Levenshtein.editops(*pair).as_list() for pair in zip(centres, said.strings, strict=True)]
-    label = np.repeat(np.arange(len(each)), np.fromiter(map(len, each), int, len(each)))
+    # This is the one call for each label, since rapidfuzz lists edits for one pair at a time.
+    differ = np.flatnonzero(centres != said.strings)
+    each = [own.as_list() for own in map(Levenshtein.editops, centres[differ], said.strings[differ])]
+    label = np.repeat(differ, np.fromiter(map(len, each), int, len(each)))
     edits = np.fromiter(chain.from_iterable(each), [("tag", "U1"), ("own", int), ("said", int)], len(label))
     is_changed, is_lost = np.zeros(len(said.word), bool), np.zeros(len(own.word), bool)
     is_changed[(said.starts[label] + edits["said"])[edits["tag"] != "d"]] = True

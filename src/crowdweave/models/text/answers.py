@@ -1,12 +1,16 @@
 """From a fit to each item's text and confidence, and each label's expected mistakes."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from crowdweave.core.fit import Tally
+from crowdweave.engine.shards import Shards
 from crowdweave.models.text.ballots import first_best
 from crowdweave.models.text.comparisons import Peers
 from crowdweave.models.text.fit import Fitted
-from crowdweave.models.text.question import Texts, Wording
+from crowdweave.models.text.question import Strings, Wording
+from crowdweave.models.text.spread import wide_items
 from crowdweave.models.text.wording import written
 from crowdweave.numerics.arrays import Bools, Floats, sum_by
 from crowdweave.numerics.logspace import safe_log
@@ -16,9 +20,27 @@ _POWER_SPREAD = 0.5
 """Of the prior on the log of the power to which gold raises the confidences."""
 
 
-def answers_of(texts: Texts, fitted: Fitted, peers: Peers, is_whole: Bools) -> Wording:
-    """Merge each item word by word, unless it `is_whole`, and so takes one label as it was typed."""
-    ballots, skill, logs = fitted.ballots, fitted.skill, safe_log(fitted.chances)
+def answered(shards: Shards[Fitted], is_wide: bool) -> Wording:
+    """Gather the answers, with their confidences raised to the power that best fits the gold items."""
+    drafts = shards.map(_drafted, is_wide)
+    best = np.argmax(drafts.total(_evidence) - (np.log(_POWERS) / _POWER_SPREAD) ** 2 / 2)
+    return drafts.gather(_finished, _POWERS[best])
+
+
+class _Draft(NamedTuple):
+    """A shard's answers, by labelled item, as they were given without gold."""
+
+    fitted: Fitted
+    text: Strings
+    log_confidence: Floats
+    is_right: Bools
+    """Where there is gold."""
+
+
+def _drafted(fitted: Fitted, is_wide: bool) -> _Draft:
+    """Merge each item word by word, or else take one whole label as it was typed."""
+    (_, texts, peers, _), ballots, skill, _, chances = fitted
+    is_whole, logs = is_wide | wide_items(texts, peers, skill.weight), safe_log(chances)
     has_votes = np.bincount(ballots.votes.indices, minlength=len(logs)) > 0
     winners = ballots.winners(np.where(has_votes, fitted.log_odds, -np.inf))
     merged = ballots.spelled(winners, texts.n_items)
@@ -26,8 +48,8 @@ def answers_of(texts: Texts, fitted: Fitted, peers: Peers, is_whole: Bools) -> W
     # Of equal votes on case and punctuation, the better worker's wins.
     composed = written(texts, ballots, winners, skill.weight * (1 + np.tanh(skill.tilt) / 10))
     # The best whole text has the fewest expected mistakes.
-    label = first_best(texts.item, ballots.votes @ (fitted.chances - 1), texts.n_items)
-    text = [texts.typed[n] if whole else own for n, whole, own in zip(label, is_whole, composed, strict=True)]
+    label = first_best(texts.item, ballots.votes @ (chances - 1), texts.n_items)
+    text = np.where(is_whole, texts.typed[label], composed)
 
     # Other wordings of a whole text are not slips, so it is at least as sure as it is commonly given.
     of_whole = np.maximum(ballots.votes @ logs, safe_log(_commonness(peers, skill.weight)))[label]
@@ -36,8 +58,22 @@ def answers_of(texts: Texts, fitted: Fitted, peers: Peers, is_whole: Bools) -> W
     is_silent = np.bincount(ballots.item, minlength=len(label)) == 0
     sure[is_silent] = np.log1p(-1 / (texts.by_item(skill.weight)[is_silent] + 2))
     is_right = merged.replaced(is_whole, texts.said.take(label)).strings == texts.gold.strings
-    power = _power(sure[texts.has_gold], is_right[texts.has_gold])
-    return Wording(text, np.exp(sure * power), _tally(fitted))
+    return _Draft(fitted, text, sure, is_right)
+
+
+def _evidence(draft: _Draft) -> Floats:
+    """Give the log chance of the gold items' outcomes under each power."""
+    known = draft.fitted.said.texts.has_gold
+    logs = np.outer(_POWERS, draft.log_confidence[known])
+    return np.asarray(np.where(draft.is_right[known], logs, safe_log(-np.expm1(logs))).sum(axis=1))
+
+
+def _finished(draft: _Draft, power: float) -> Wording:
+    """Items with no label have no answer."""
+    whole, skill = draft.fitted.said.whole, draft.fitted.skill
+    (text, confidence, _, _), items = whole.blank(), whole.per_item > 0
+    text[items], confidence[items] = draft.text, np.exp(draft.log_confidence * power)
+    return Wording(text, confidence, _tally(draft.fitted), skill.weight * np.exp(skill.tilt))
 
 
 def _commonness(peers: Peers, weight: Floats) -> Floats:
@@ -45,13 +81,6 @@ def _commonness(peers: Peers, weight: Floats) -> Floats:
     theirs = weight[peers.other]
     same, every = (sum_by(peers.one, own, len(weight)) for own in (theirs * (peers.overlap == 1), theirs))
     return same / (every + 1)
-
-
-def _power(log_confidence: Floats, is_right: Bools) -> float:
-    """Find the power of the confidences that best fits the gold items, as they were answered unaided."""
-    logs = np.outer(_POWERS, log_confidence)
-    evidence = np.where(is_right, logs, safe_log(-np.expm1(logs))).sum(axis=1)
-    return float(_POWERS[np.argmax(evidence - (np.log(_POWERS) / _POWER_SPREAD) ** 2 / 2)])
 
 
 def _tally(fitted: Fitted) -> Tally:

@@ -8,7 +8,7 @@ import numpy as np
 
 from crowdweave.models.text.alignment import NOTHING, align
 from crowdweave.models.text.question import Runs, Texts
-from crowdweave.numerics.arrays import TIE, Bools, Floats, Ints, offsets_of, runs, sum_by
+from crowdweave.numerics.arrays import TIE, Bools, Floats, Ints, compact, offsets_of, runs, sum_by
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -43,6 +43,16 @@ class Ballots:
     @cached_property
     def is_word(self) -> Bools:
         return np.asarray(self.word != NOTHING)
+
+    @cached_property
+    def option_item(self) -> Ints:
+        return self.item[self.slot]
+
+    @cached_property
+    def words(self) -> tuple[Ints, Ints]:
+        """The options' distinct words, and each option's place among them."""
+        words, place = compact(self.word - NOTHING, self.word.max(initial=0) + 1 - NOTHING)
+        return words + NOTHING, place
 
     @cached_property
     def squared_shares(self) -> "csr_array":

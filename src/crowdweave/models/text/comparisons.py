@@ -1,4 +1,4 @@
-"""What whole labels show before any are aligned: who pastes one text, and which labels are alike."""
+"""What whole labels show before any are aligned: which labels are alike."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from crowdweave.models.text.ballots import first_best
 from crowdweave.models.text.edits import overlap
-from crowdweave.models.text.question import Texts, group_sizes
-from crowdweave.numerics.arrays import Floats, Ints, ratio, runs, sum_by
+from crowdweave.models.text.question import Texts
+from crowdweave.numerics.arrays import Floats, Ints, runs, sum_by
 
 _MOST_PEERS = 15
 
@@ -30,19 +30,6 @@ def peers_of(texts: Texts) -> Peers:
     one, other = (own[texts.worker[one] != texts.worker[other]] for own in (one, other))
     alike = overlap(texts.said.strings[one], texts.said.strings[other])
     return Peers(np.append(one, other), np.append(other, one), np.tile(alike, 2))
-
-
-def sincerity(texts: Texts) -> Floats:
-    """Weigh each label from 0 to 1. A text that its worker gives far more than others do counts little."""
-    codes: dict[str, int] = {}
-    text = np.array([codes.setdefault(words, len(codes)) for words in texts.said.strings], int)
-    worker, n = texts.worker, texts.per_worker[texts.worker]
-    times = group_sizes(text * texts.n_workers + worker) / texts.repeats
-    # Those who paste have little variety, so they do not vouch for each other.
-    variety = texts.by_worker(1 / times)[worker] / n
-    usual = ratio(np.bincount(text, variety)[text] - times * variety, variety.sum() - n * variety, empty=0)
-    # Twice the usual share, and two times more, may well be chance.
-    return np.asarray(np.minimum(1, (2 * usual.clip(0) * n + 2) / times) ** 2 / texts.repeats)
 
 
 def first_slips(texts: Texts, peers: Peers, sincere: Floats) -> tuple[Floats, Floats]:

@@ -1,10 +1,10 @@
 """Texts as the maths sees them: runs of word codes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,8 @@ from crowdweave.numerics.arrays import Bools, Floats, Ints, offsets_of, runs
 
 Strings = NDArray[np.object_]
 _CODE_POINTS = 0x110000
+_EFFORT = 2
+"""Of a label, and of each of its words."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,10 @@ class Runs:
     def take(self, texts: Ints) -> "Runs":
         return Runs(self.word[self.places(texts)], offsets_of(self.lengths[texts]))
 
+    def between(self, first: int, last: int) -> "Runs":
+        starts = self.starts[first : last + 1]
+        return Runs(self.word[starts[0] : starts[-1]], starts - starts[0])
+
     def replaced(self, chosen: Bools, others: "Runs") -> "Runs":
         """Take the chosen texts from `others`, which has as many."""
         both = Runs(np.append(self.word, others.word), offsets_of(np.append(self.lengths, others.lengths)))
@@ -63,14 +69,40 @@ class Texts(Structure):
     """By item, and empty where there is none."""
     vocabulary: Strings
     """Each word's letters, without case or punctuation."""
+    word_key: Ints
+    """A hash of each word's letters. Blocks number their words apart, and know them by this."""
     stands_alone: Bools
     """The words that need no space beside them: signs, and the letters of scripts without spaces."""
-    typed: Sequence[str]
+    typed: Strings
     """Each label as it was typed."""
     form: Ints
     """For each word of `said`, its place among `forms`."""
-    forms: Sequence[str]
+    forms: Strings
     """The words as they were typed, with the punctuation and spaces around them."""
+
+    @property
+    def effort(self) -> Ints:
+        return _EFFORT * (self.offsets + self.said.starts[self.offsets])
+
+    def between(self, first: int, last: int) -> Self:
+        start, end = self.offsets[[first, last]]
+        return replace(
+            super().between(first, last),
+            said=self.said.between(start, end),
+            gold=self.gold.between(first, last),
+            typed=self.typed[start:end],
+            form=self.form[self.said.starts[start] : self.said.starts[end]],
+        )
+
+    def labelled(self) -> Self:
+        """Leave out the items that have no label."""
+        items = np.flatnonzero(self.per_item)
+        offsets = offsets_of(self.per_item[items])
+        return replace(self, offsets=offsets, gold=self.gold.take(items), has_gold=self.has_gold[items])
+
+    def blank(self) -> "Wording":
+        n = self.n_items
+        return Wording(np.full(n, None), np.zeros(n), Tally(*np.zeros((4, 0))), np.zeros(0))
 
     @cached_property
     def repeats(self) -> Ints:
@@ -87,7 +119,15 @@ def group_sizes(keys: Ints) -> Ints:
 class Wording(NamedTuple):
     """A model's answers."""
 
-    text: Sequence[str | None]
+    text: Strings
     """By item, and None where it has no labels. A gold item's is left for the caller to replace."""
     confidence: Floats
     tally: Tally
+    weight: Floats
+    """By label: how much it counted."""
+
+    @staticmethod
+    def concatenated(parts: Sequence["Wording"]) -> "Wording":
+        text, confidence, tally, weight = zip(*parts, strict=True)
+        join = np.concatenate
+        return Wording(join(text), join(confidence), Tally.concatenated(tally), join(weight))

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crowdweave.core.votes import Reputation
 from crowdweave.models.text.question import Texts
 from crowdweave.numerics.arrays import Floats
 
@@ -18,14 +19,69 @@ _EVENING = 0.6
 
 
 class Skill(NamedTuple):
-    ability: Floats
-    """By worker: the log odds of a right word."""
+    """By label."""
+
     weight: Floats
-    """By label: how much of a vote it has. Nonsense has none."""
+    """How much of a vote it has. Nonsense has none."""
     tilt: Floats
-    """By label: its worker's ability on other labels, less the crowd's."""
+    """Its worker's ability on other labels, less the crowd's."""
+
+
+class Slips(NamedTuple):
+    """By label: its words and the slips among them, as far as they were checked."""
+
+    slips: Floats
+    words: Floats
+
+    @classmethod
+    def of(cls, texts: Texts, slips: Floats, words: Floats, told: Floats) -> "Slips":
+        """`told` comes from `checked`."""
+        return cls(_shared_blame(texts, slips, words) * told, words * told)
+
+    def by_worker(self, texts: Texts, sincere: Floats) -> Floats:
+        """Add up both by worker: with gold, without it, and as far as they are sincere."""
+        has_gold = texts.has_gold[texts.item]
+        return np.array([[texts.by_worker(by * own) for own in self] for by in (has_gold, ~has_gold, sincere)])
+
+
+class Crowd(NamedTuple):
+    """By worker, but for `error`."""
+
     error: float
-    """The crowd's."""
+    worth: Floats
+    """Of a word without gold."""
+    slips: Floats
+    words: Floats
+    prior: Floats
+    firmness: Floats
+
+    @classmethod
+    def of(cls, sums: Floats, reputation: Reputation | None) -> "Crowd":
+        """Learn from the total of `Slips.by_worker`."""
+        with_gold, without, sincere = sums
+        worth = 1 / (1 + without[1] / _MOST_UNCHECKED)
+        slips, words = with_gold + worth * without
+        # The crowd is those who try: a label counts by the share of its worker's words that are right.
+        tried = (sincere * _shrunk(words - slips, words, 0.5, 1) ** 2).sum(axis=1)
+        error = float(_shrunk(tried[0], tried[1], USUAL_ERROR, _CROWD_WORDS))
+        errors, firmness = reputation or np.ones((2, len(words)))
+        odds = errors * error / (1 - error)
+        return cls(error, worth, slips, words, odds / (1 + odds), _WORKER_WORDS * firmness)
+
+    @property
+    def ability(self) -> Floats:
+        """The log odds of a right word."""
+        return _log_odds(_shrunk(self.slips, self.words, self.prior, self.firmness))
+
+    def skill(self, texts: Texts, own: Slips, sincere: Floats) -> Skill:
+        at, error = texts.worker, self.error
+        worth = np.where(texts.has_gold[texts.item], 1, self.worth[at])
+        slips, words = self.slips[at] - worth * own.slips, self.words[at] - worth * own.words
+        elsewhere = _shrunk(slips, words, self.prior[at], self.firmness[at])
+        here = _shrunk(own.slips, own.words, elsewhere, _LABEL_WORDS)
+        # Squared, so that nonsense which matches a word here and there still has no say.
+        weight = sincere * np.minimum((1 - here) / (1 - error), 1) ** 2
+        return Skill(weight, _log_odds(elsewhere) - np.log((1 - error) / error))
 
 
 def checked(texts: Texts, weight: Floats) -> Floats:
@@ -34,32 +90,6 @@ def checked(texts: Texts, weight: Floats) -> Floats:
         texts.item
     ]
     return np.where(texts.has_gold[texts.item], 1, others)
-
-
-def skill_from(texts: Texts, slips: Floats, words: Floats, sincere: Floats, told: Floats) -> Skill:
-    """Estimate skill from each label's slips among its words, as far as it is `told` by `checked`."""
-    slips, words = _shared_blame(texts, slips, words) * told, words * told
-    has_gold = texts.has_gold[texts.item]
-    worth = 1 / (1 + texts.by_worker(words * ~has_gold) / _MOST_UNCHECKED)
-    worth = np.where(has_gold, 1, worth[texts.worker])
-    all_slips, all_words = texts.by_worker(worth * slips), texts.by_worker(worth * words)
-    # The crowd is those who try: a label counts by the share of its worker's words that are right.
-    tries = sincere * _shrunk(all_words - all_slips, all_words, 0.5, 1)[texts.worker] ** 2
-    error = float(_shrunk((tries * slips).sum(), (tries * words).sum(), USUAL_ERROR, _CROWD_WORDS))
-
-    odds, firmness = np.full(texts.n_workers, error / (1 - error)), np.full(texts.n_workers, _WORKER_WORDS)
-    if texts.reputation is not None:
-        odds, firmness = odds * texts.reputation.errors, firmness * texts.reputation.firmness
-    prior, at = odds / (1 + odds), texts.worker
-    elsewhere = _shrunk(all_slips[at] - worth * slips, all_words[at] - worth * words, prior[at], firmness[at])
-    here = _shrunk(slips, words, elsewhere, _LABEL_WORDS)
-    # Squared, so that nonsense which matches a word here and there still has no say.
-    return Skill(
-        ability=_log_odds(_shrunk(all_slips, all_words, prior, firmness)),
-        weight=sincere * np.minimum((1 - here) / (1 - error), 1) ** 2,
-        tilt=_log_odds(elsewhere) - np.log((1 - error) / error),
-        error=error,
-    )
 
 
 def _shared_blame(texts: Texts, slips: Floats, words: Floats) -> Floats:

@@ -18,14 +18,12 @@ def chances_from(ballots: Ballots, log_odds: Floats) -> Floats:
 
 def log_odds_of(ballots: Ballots, counts: Counts, habits: Habits) -> Floats:
     """Weigh each option against a word that nobody gave. If it is true, the other votes are mistakes."""
-    from scipy.special import gammaln
-
     own, others, present, is_word = counts.own, counts.others, counts.presence, ballots.is_word
     firmness, variety = 1 / habits.sharing - 1, 1 / habits.echo - 1
     error = np.broadcast_to(habits.error, own.shape)
     # How likely an option's votes are as one mistake. A word's own rarity is left to `odds`.
     start = np.where(is_word, 0, variety * habits.skips)
-    mistake = present * np.log(variety) + gammaln(np.maximum(own, 1) + start) - gammaln(1 + start)
+    mistake = present * np.log(variety) + _after_the_first(start, own)
     mistake += np.log1p(present * ~is_word * (habits.skips - 1))
     option = np.where(is_word, np.log(present * habits.odds), 0) + counts.tilt - mistake
     option += (
@@ -39,8 +37,14 @@ def log_odds_of(ballots: Ballots, counts: Counts, habits: Habits) -> Floats:
 
 def _rising(start: Floats | float, n: Floats) -> Floats:
     """Give the log of start (start + 1) ... to n factors. Part of one vote has that part of its effect."""
+    return np.asarray(np.minimum(n, 1) * np.log(start) + _after_the_first(start, n))
+
+
+def _after_the_first(start: Floats | float, n: Floats) -> Floats:
+    """Give the log of the factors after the first. Most options have none, and are spared the work."""
     from scipy.special import gammaln
 
-    return np.asarray(
-        np.minimum(n, 1) * np.log(start) + gammaln(np.maximum(n, 1) + start) - gammaln(1 + start)
-    )
+    logs, many = np.zeros(len(n)), np.flatnonzero(n > 1)
+    own = start[many] if isinstance(start, np.ndarray) else start
+    logs[many] = gammaln(n[many] + own) - gammaln(1 + own)
+    return logs

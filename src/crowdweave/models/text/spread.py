@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from crowdweave.engine.shards import Shards
 from crowdweave.models.text.comparisons import Peers
 from crowdweave.models.text.edits import words_in_order
+from crowdweave.models.text.fit import Fitted
 from crowdweave.models.text.question import Runs, Texts
 from crowdweave.numerics.arrays import Bools, Floats, ratio, sum_by
 
@@ -22,17 +24,31 @@ def wide_items(texts: Texts, peers: Peers, weight: Floats) -> Bools:
     return ratio(apart, pairs, empty=0) > _WIDE_ITEM
 
 
-def is_reworded(texts: Texts, peers: Peers, weight: Floats) -> bool:
+def is_reworded(shards: Shards[Fitted]) -> bool:
     """Whether a task's workers each put things in their own words, as translators do."""
-    both, said = weight[peers.one] * weight[peers.other], texts.said
-    if not both.any() or np.average(said.lengths, weights=weight) < _FEWEST_WORDS:
+    pairs, overlap, labels, words = shards.total(_sizes)
+    if not pairs or words < _FEWEST_WORDS * labels:
         return False
-    spread = 1 - np.average(peers.overlap, weights=both)
+    spread = 1 - overlap / pairs
     if not _WIDE_IF_REORDERED < spread <= _WIDE_TASK:
         return bool(spread > _WIDE_TASK)
+    in_order, shared = shards.total(_shared_words)
+    return bool(in_order < (1 - _REORDERED) * shared)
+
+
+def _sizes(fitted: Fitted) -> tuple[float, float, float, float]:
+    """Weigh the pairs of labels and their overlaps, and the labels and their words."""
+    (_, texts, peers, _), weight = fitted.said, fitted.skill.weight
+    both = weight[peers.one] * weight[peers.other]
+    return both.sum(), (both * peers.overlap).sum(), weight.sum(), (weight * texts.said.lengths).sum()
+
+
+def _shared_words(fitted: Fitted) -> tuple[float, ...]:
+    """Weigh the words that pairs of labels have in the same order, and in any."""
+    (_, texts, peers, _), weight = fitted.said, fitted.skill.weight
+    both, said = weight[peers.one] * weight[peers.other], texts.said
     bags = Runs(said.word[np.lexsort((said.word, said.text))], said.starts)
-    in_order, shared = (
+    return tuple(
         (both * words_in_order(own.strings[peers.one], own.strings[peers.other])).sum()
         for own in (said, bags)
     )
-    return bool(in_order < (1 - _REORDERED) * shared)

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from crowdweave.models.text.ballots import Ballots, first_best
-from crowdweave.models.text.question import Runs, Texts
+from crowdweave.models.text.question import Runs, Strings, Texts
 from crowdweave.numerics.arrays import Floats, Ints, sum_by
 
 _EDGE, _UNCHOSEN = -1, -2
@@ -13,7 +13,7 @@ _OUT_OF_PLACE = 1e-3
 """The factor on a word's say for each neighbour that differs from the answer's: `end.` suits only an end."""
 
 
-def written(texts: Texts, ballots: Ballots, winners: Ints, weight: Floats) -> list[str]:
+def written(texts: Texts, ballots: Ballots, winners: Ints, weight: Floats) -> Strings:
     """Write each item's winning words. Each must have a vote. `weight` is by label."""
     answers, options = ballots.spelled(winners, texts.n_items), winners[ballots.is_word[winners]]
     places = np.full(len(ballots.word), _UNCHOSEN)
@@ -27,13 +27,13 @@ def written(texts: Texts, ballots: Ballots, winners: Ints, weight: Floats) -> li
     keys, choice = np.unique(place * len(texts.forms) + texts.form[voters], return_inverse=True)
     owner, form = np.divmod(keys, len(texts.forms))
     best = first_best(owner, np.log(sum_by(choice, say, len(keys))), len(options))
-    words = [texts.forms[own] for own in form[best].tolist()]
+    words = texts.forms[form[best]].tolist()
 
     # A form that nobody typed before the answer's next word may lack the space between them.
     is_spaced, is_joined = ~texts.stands_alone[answers.word], sum_by(choice, fits_after, len(keys))[best] > 0
     for at in np.flatnonzero(is_spaced & np.roll(is_spaced, -1) & ~is_joined).tolist():
         words[at] = words[at].rstrip() + " "
-    return ["".join(words[start:end]).strip() for start, end in pairwise(answers.starts.tolist())]
+    return np.array(["".join(words[a:b]).strip() for a, b in pairwise(answers.starts.tolist())], object)
 
 
 def _neighbours(runs: Runs) -> tuple[Ints, Ints]:
