@@ -12,11 +12,13 @@ from scipy.stats import multivariate_t, poisson
 import crowdweave as cw
 from crowdweave.core.votes import Reputation
 from crowdweave.engine.run import Run
+from crowdweave.engine.shards import Shards
 from crowdweave.models import boxes
 from crowdweave.models.boxes import geometry, naming, placing, sighting
+from crowdweave.models.boxes.census import Census, median_of
 from crowdweave.models.boxes.crowd import Crowd
 from crowdweave.models.boxes.matching import grouped
-from crowdweave.models.boxes.question import BoxList
+from crowdweave.models.boxes.question import Boxes, BoxList
 from crowdweave.models.boxes.scene import Groups, Scene
 
 
@@ -48,9 +50,14 @@ def question(**options):
 def one_group(classes, workers, n_workers, n_classes=1):
     """An image that every worker saw, and on which some drew one box each."""
     drawn = BoxList(np.array(workers), np.tile([0.0, 0, 1, 1], (len(workers), 1)), np.array(classes))
-    strangers = Reputation(*np.ones((2, n_workers + 1)))
-    scene = Scene(drawn, np.zeros(n_workers, int), np.arange(n_workers), strangers, 1, n_classes)
+    seats, layout = np.arange(n_workers), {"task": 0, "offsets": np.array([0, n_workers])}
+    own = {"drawn": drawn, "gold": drawn.between(0, 0), "has_gold": np.zeros(1, bool), "n_classes": n_classes}
+    scene = Scene.of(Boxes(**layout, worker=seats, members=seats, **own))
     return Groups(scene, np.zeros(len(workers), int))
+
+
+def census_of(scene):
+    return Census.of(scene.task, Shards([scene], Run()))
 
 
 @pytest.mark.parametrize("least", [0.2, 0.5])
@@ -62,6 +69,12 @@ def test_the_search_finds_every_overlap(least, monkeypatch):
     ones, others, shared = geometry.overlapping(first, second, least)
     found[ones, others] = shared
     np.testing.assert_allclose(found, every * (every >= least))
+
+
+@pytest.mark.parametrize("counts", [[1, 1, 1, 0], [2, 0, 1, 1], [1, 3, 2, 5], [0, 0, 2, 0]])
+def test_a_median_by_counts_is_that_of_the_list(counts):
+    values = np.array([3.0, 1, 7, 2])
+    assert median_of(values, np.array(counts)) == np.median(np.repeat(values, counts))
 
 
 def test_best_pairs_are_those_of_a_greedy_loop():
@@ -96,7 +109,7 @@ def test_a_group_is_weighed_as_its_story_is_told():
     """Workers 0 and 2 marked it, and worker 1 did not."""
     groups, said = one_group([0, 0], [0, 2], 3), np.array([1, 0, 1])
     rate, keenness, strays = np.array([0.5, 1, 2]), np.array([0.3, -1, 1, 0]), np.array([0.2, 0.1, 0.9, 0.1])
-    eyes = sighting.Eyes(rate, np.full(3, 0.9), keenness, strays)
+    eyes = sighting.Eyes(rate, np.full(3, 0.9), keenness, strays, 1)
     chances = [
         *(1 / (1 + np.exp(-keenness[:3] - level)) for level in sighting.LEVELS),
         strays[:3] / (1 + strays[:3]),
@@ -110,7 +123,7 @@ def test_a_group_is_weighed_as_its_story_is_told():
 
 
 def test_the_rate_of_strays_is_its_posterior_mean():
-    scene = one_group([0], [0], 2).scene
+    census = census_of(one_group([0], [0], 2).scene)
 
     def posterior(rate):
         return (rate / 0.05**2 * np.exp(-rate / 0.05) + 0.02 * np.exp(-rate)) * poisson.pmf(2, rate)
@@ -119,7 +132,7 @@ def test_the_rate_of_strays_is_its_posterior_mean():
         quad(lambda rate: rate * posterior(rate), 0, 30, points=[0.2])[0]
         / quad(posterior, 0, 30, points=[0.2])[0]
     )
-    assert sighting._strays(scene, np.array([2.0, 0, 0]), np.full(3, 0.1))[0] == pytest.approx(mean)
+    assert sighting._strays(census, np.array([2.0, 0, 0]), np.full(3, 0.1), 1)[0] == pytest.approx(mean)
 
 
 @pytest.mark.parametrize("said", [[1], [0, 1], [2, 0, 2, 1]])
@@ -133,7 +146,7 @@ def test_classes_follow_bayes_rule(said):
 
 def test_a_group_has_one_image_and_at_most_one_box_of_a_label():
     scene = Scene.of(question(items=40, labels_per_item=9, spammers=0.3))
-    groups = grouped(scene, Crowd.at_first(scene))
+    groups = grouped(scene, Crowd.at_first(census_of(scene)))
     assert (groups.item[groups.of] == scene.box_item).all()
     assert len(set(zip(groups.of, scene.boxes.row, strict=True))) == len(groups.of) > 2 * len(groups.size)
 

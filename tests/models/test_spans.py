@@ -14,6 +14,7 @@ from crowdweave.engine.run import Run
 from crowdweave.models.spans import crowd, fit_task
 from crowdweave.models.spans.candidates import Candidates
 from crowdweave.models.spans.chains import Chains
+from crowdweave.models.spans.flooding import Heard
 from crowdweave.models.spans.overlaps import distinct, tally_of
 from crowdweave.models.spans.question import SpanList
 from crowdweave.models.spans.tags import AFTER, BEGINS, INSIDE, OUTSIDE, Tags
@@ -74,10 +75,10 @@ def test_a_candidates_score_is_the_likelihood_ratio_of_the_tags():
     labels = made_up(items=1, spans=4, loose=0.5, seed=3)[0].with_columns(
         end=pl.col("end") * 2 - 1, start=pl.col("start") * 2
     )
-    candidates = Candidates.of(task := question(labels))
+    candidates = Candidates.of(Heard(task := question(labels), task, np.ones(task.n_labels, bool)))
     assert len(set(candidates.spans.row)) == 1
     table = np.random.default_rng(0).normal(size=(task.n_workers, 2, 3, 4))
-    tags = Tags.of(candidates, np.zeros(len(candidates)))
+    tags = Tags.of(candidates, np.zeros(task.n_workers))
     cuts = sorted({*task.marked.start, *task.marked.end})
 
     def tag(cut, spans):

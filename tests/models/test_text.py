@@ -93,7 +93,7 @@ def test_a_slots_odds_match_drawing_its_votes_one_by_one():
         return found
 
     ballots = ballots_of(texts, texts.said.take(np.array([0])))
-    counts = Counts.of(ballots, Skill(np.zeros(8), np.ones(8), np.zeros(8), 0.2), texts.repeats)
+    counts = Counts.of(ballots, Skill(np.ones(8), np.zeros(8)), texts.repeats)
     expected = [chance(true) / chance("unsaid") for true in "-abc"]
     assert np.exp(log_odds_of(ballots, counts, habits)) == pytest.approx(expected)
 
@@ -183,7 +183,7 @@ def test_gold_finds_the_one_good_worker_and_keeps_its_items():
 def test_reputation_breaks_a_tie(errors, answer):
     texts = question(table(["a b c d", "a x c d"]))
     known = replace(texts, reputation=Reputation(np.array(errors), np.ones(2)))
-    assert fit_text([known], Run()).tasks[0].answers.text == [answer]
+    assert fit_text([known], Run()).tasks[0].answers.text.tolist() == [answer]
 
 
 def test_a_lone_worker_is_taken_at_their_word_but_not_for_sure():

@@ -1,19 +1,14 @@
 """Reasons to doubt a task whose labels are partly right. They rest on no model."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from crowdweave.core.errors import counted
 from crowdweave.core.fit import Distrust, Tally
-from crowdweave.core.votes import Layout
-from crowdweave.numerics.arrays import Bools, Floats, Ints, ratio, sum_by
+from crowdweave.core.labels import Task
+from crowdweave.numerics.arrays import Floats, Ints, ratio, sum_by
 from crowdweave.numerics.intervals import CLEARLY, Z
 from crowdweave.quality.cautions import AT_CHANCE
-from crowdweave.quality.parts import Between, peers, size_of, strangers
-
-AgainstGold = Callable[[Ints], Tally]
-"""Holds some of a task's labels against their items' gold."""
+from crowdweave.quality.parts import Compare, between_labels, peers, size_of, strangers
 
 _UNLIKE_GOLD = Distrust(
     "has gold that is far less like the labels than they are like each other.",
@@ -33,9 +28,17 @@ _MOST_GOLD_LABELS, _FEWEST_GOLD = 2_000, 5
 _FAR_FEWER, _FEWEST_LACKING = 0.6, 2
 
 
-def no_skill(layout: Layout, between: Between) -> Distrust | None:
+def shared_items(task: Task) -> Floats:
+    return 1.0 * (task.layout.per_item > 1)
+
+
+def gold_items(task: Task) -> Floats:
+    return 1.0 * task.has_gold
+
+
+def no_skill(task: Task, compare: Compare) -> Distrust | None:
     """Distrust a task where two labels of one item are no more alike than two of different items."""
-    labels = np.arange(layout.n_labels)
+    layout, between, labels = task.layout, between_labels(task, compare), np.arange(task.layout.n_labels)
     for most in _LOOKS:
         rows, partners = peers(layout, labels, labels, most)
         elsewhere = partners[strangers(rows, 0, 1)]
@@ -47,11 +50,11 @@ def no_skill(layout: Layout, between: Between) -> Distrust | None:
     return AT_CHANCE if lead + Z * error < _SLIGHT else None
 
 
-def unlike_gold(layout: Layout, has_gold: Bools, between: Between, against: AgainstGold) -> Distrust | None:
-    """Distrust gold that workers match under half as well as each other."""
-    known = np.flatnonzero(has_gold[layout.item])
+def unlike_gold(task: Task, compare: Compare) -> Distrust | None:
+    """Distrust gold that workers match under half as well as each other. All the items have gold."""
+    layout, known = task.layout, np.arange(task.layout.n_labels)
     rows, partners = peers(layout, known, known, _MOST_GOLD_LABELS)
-    other, gold = between(rows, partners), against(rows)
+    other, gold = between_labels(task, compare)(rows, partners), _against_gold(task, compare, rows)
     has_parts = size_of(other) + size_of(gold) > 0
     item, peers_f1, gold_f1 = layout.item[rows][has_parts], _f1(other)[has_parts], _f1(gold)[has_parts]
     if (n_items := len(np.unique(item))) < _FEWEST_GOLD:
@@ -64,14 +67,18 @@ def unlike_gold(layout: Layout, has_gold: Bools, between: Between, against: Agai
     return _UNLIKE_GOLD._replace(evidence=evidence) if gap > Z * error else None
 
 
-def is_thin(layout: Layout, has_gold: Bools, against: AgainstGold) -> bool:
-    """Whether the gold has far fewer parts than the median labels of its items."""
-    rows = np.flatnonzero(has_gold[layout.item])[:_MOST_GOLD_LABELS]
-    right, near, extra, missed = against(rows)
+def is_thin(task: Task, compare: Compare) -> bool:
+    """Whether the gold has far fewer parts than the median labels of its items. All the items have gold."""
+    layout, rows = task.layout, np.arange(min(task.layout.n_labels, _MOST_GOLD_LABELS))
+    right, near, extra, missed = _against_gold(task, compare, rows)
     _, first, n = np.unique(layout.item[rows], return_index=True, return_counts=True)
     median = np.lexsort((right + near + extra, layout.item[rows]))[first + (n - 1) // 2]
     said, true = ((right + near + own)[median[n > 2]].sum() for own in (extra, missed))
     return bool(true < _FAR_FEWER * said and said - true >= _FEWEST_LACKING)
+
+
+def _against_gold(task: Task, compare: Compare, rows: Ints) -> Tally:
+    return compare(task.values.gather(task.label[rows]), task.gold.gather(task.layout.item[rows]))
 
 
 def _f1(tally: Tally) -> Floats:

@@ -7,8 +7,10 @@ less than as many labels would.
 from collections.abc import Callable
 
 import numpy as np
+import polars as pl
 
 from crowdweave.core.fit import Tally
+from crowdweave.core.labels import Task
 from crowdweave.core.votes import Layout
 from crowdweave.numerics.arrays import Floats, Ints, ratio
 from crowdweave.quality.accuracy import CreditMoments, typical_of
@@ -17,8 +19,16 @@ from crowdweave.quality.signs import FEWEST_LABELS, Sentences
 
 Between = Callable[[Ints, Ints], Tally]
 """Holds some of a task's labels against others, by their places."""
+Compare = Callable[[pl.Series, pl.Series], Tally]
+"""Holds labels against others, row for row."""
 
+MOST_SAMPLED = 50_000
+"""The labels of the sample in which pairs of labels are drawn."""
 _MANY_TIMES = 2
+
+
+def between_labels(task: Task, compare: Compare) -> Between:
+    return lambda ones, others: compare(*(task.values.gather(task.label[own]) for own in (ones, others)))
 
 
 def size_of(tally: Tally) -> Floats:

@@ -14,7 +14,7 @@ from crowdweave.core.kind import Decisions, Remembered, Structured
 from crowdweave.core.labels import Task, Total
 from crowdweave.core.record import Records
 from crowdweave.core.votes import Structure
-from crowdweave.kinds.shared.copies import with_copies
+from crowdweave.kinds.shared.copies import Heard, with_copies
 from crowdweave.numerics.arrays import Bools, Floats, Ints
 from crowdweave.quality.agreement import Panel
 from crowdweave.quality.agreement_table import Agreeing, Measure
@@ -23,9 +23,17 @@ from crowdweave.quality.cautions import Examining, no_overlap
 from crowdweave.quality.gains import MOST_MORE, Outlook, Plannable
 from crowdweave.quality.misses import Trial, is_typical
 from crowdweave.quality.overlap import overlap_measures
-from crowdweave.quality.part_troubles import THIN_GOLD, is_thin, no_skill, unlike_gold
-from crowdweave.quality.parts import chance_score, credits_for, error_prone
+from crowdweave.quality.part_troubles import (
+    THIN_GOLD,
+    gold_items,
+    is_thin,
+    no_skill,
+    shared_items,
+    unlike_gold,
+)
+from crowdweave.quality.parts import MOST_SAMPLED, chance_score, credits_for, error_prone
 from crowdweave.quality.reference import LabelChecks
+from crowdweave.quality.sample import sample_of
 from crowdweave.quality.signs import FEWEST_LABELS
 from crowdweave.quality.twins import Twins, twins_in
 from crowdweave.quality.verdicts import KEEP, WATCH
@@ -44,6 +52,8 @@ class Merged:
     """By label: its expected parts right and wrong, given all that the model believes."""
     marks: pl.DataFrame | None = None
     """The marks of `label`, as `marks_in` gives them, each with its `confidence`."""
+    weight: Floats | None = None
+    """By label: how much it counted, if the model can tell."""
 
 
 class Compared(Structured, Assessable, Agreeing, Examining, Plannable, Remembered, Drawn, Strict):
@@ -75,35 +85,32 @@ class Compared(Structured, Assessable, Agreeing, Examining, Plannable, Remembere
     def remark(self, *figures: float) -> str:
         """Put one worker's figures in a sentence."""
 
+    def survey(self, task: Task, total: Total) -> Twins | None:
+        return twins_in(total, self.blank, self.tally)
+
     def questions(self, task: Task) -> Sequence[Structure]:
-        """The model hears each copied label once."""
-        return [self.question(_with_only(task, self._twins(task).is_heard))]
+        return [self.question(Heard.of(task).task)]
 
     def join(self, task: Task, fits: Sequence[TaskFit[Any]]) -> TaskFit[Merged]:
-        twins = self._twins(plain := task.without_gold_labels())
-        merged = self.merge(_with_only(plain, twins.is_heard), fits[0].answers)
-        merged = replace(merged, tally=Tally(*(own[twins.heard_as] for own in merged.tally)))
-        if task.is_gold is not None:
-            tally = np.zeros((len(merged.tally), task.layout.n_labels))
-            tally[:, ~task.is_gold] = merged.tally
-            merged = replace(merged, tally=Tally(*tally))
+        """A copy has the tally of its source, and shares its weight."""
+        heard, place = Heard.of(task.without_gold_labels())
+        merged, weigh = self.merge(heard, fits[0].answers), None
+        merged = replace(merged, tally=Tally(*(_with_gold_labels(task, own[place]) for own in merged.tally)))
+        if merged.weight is not None:
+            weight = _with_gold_labels(task, merged.weight[place] / np.bincount(place)[place])
+            merged, weigh = replace(merged, weight=weight), partial(_on_item, task.layout.offsets, weight)
         merged = self.fix(task, merged) if task.has_gold.any() else merged
-        return with_copies(replace(fits[0], answers=merged), plain, twins)
+        return with_copies(replace(fits[0], answers=merged, weigh=weigh), task.survey)
 
     def troubles(
         self, task: Task, fit: TaskFit[Merged], total: Total
     ) -> tuple[Distrust | None, Sequence[str]]:
-        alone, task = no_overlap(total), task.without_gold_labels()
-        layout, between = task.layout, partial(self._between_labels, task)
-
-        def against_gold(rows: Ints) -> Tally:
-            return self.tally(task.values.gather(task.label[rows]), task.gold.gather(layout.item[rows]))
-
-        distrust = alone or no_skill(layout, between)
+        distrust = no_overlap(total) or no_skill(sample_of(total, MOST_SAMPLED, shared_items), self.tally)
         if not task.has_gold.any():
             return distrust, ()
-        cautions = [THIN_GOLD.format(self.parts)] if is_thin(layout, task.has_gold, against_gold) else []
-        return distrust or unlike_gold(layout, task.has_gold, between, against_gold), cautions
+        known = sample_of(total, MOST_SAMPLED, gold_items)
+        cautions = [THIN_GOLD.format(self.parts)] if is_thin(known, self.tally) else []
+        return distrust or unlike_gold(known, self.tally), cautions
 
     def decide(self, task: Task, answers: Merged) -> Decisions:
         return Decisions(answers.label, answers.confidence)
@@ -133,7 +140,8 @@ class Compared(Structured, Assessable, Agreeing, Examining, Plannable, Remembere
     def suspect(self, task: Task, answers: Merged, checks: LabelChecks) -> Suspicion:
         """A label that differs from its answer is wrong if that is right, or if any of its own parts is."""
         said, answer = task.values.gather(task.label), answers.label.gather(task.layout.item)
-        expected = np.sum(self._tallied(task, answers, task.is_fixed)[1:], axis=0)
+        # Rounded, so that the order of equal mistakes does not hang on how the items were sharded.
+        expected = np.sum(self._tallied(task, answers, task.is_fixed)[1:], axis=0).round(9)
         confidence = np.maximum(answers.confidence[task.layout.item], -np.expm1(-expected))
         confidence *= ~self.tally(said, answer).is_perfect
         return Suspicion(confidence, expected, lambda rows: (said.gather(rows), answer.gather(rows)))
@@ -164,10 +172,6 @@ class Compared(Structured, Assessable, Agreeing, Examining, Plannable, Remembere
     def _between_labels(self, task: Task, ones: Ints, others: Ints) -> Tally:
         return self._between(task.values, task.label[ones], task.label[others])
 
-    def _twins(self, task: Task) -> Twins:
-        is_blank = (task.values.cast(pl.String) == self.blank).to_numpy()[task.label]
-        return twins_in(task.layout, task.label, is_blank, partial(self._between_labels, task))
-
     def _tallied(self, task: Task, answers: Merged, is_known: Bools) -> Tally:
         """Take the model's tally, but count the labels on these items against their answers."""
         tally, rows = np.array(answers.tally, float), np.flatnonzero(is_known[task.layout.item])
@@ -177,5 +181,14 @@ class Compared(Structured, Assessable, Agreeing, Examining, Plannable, Remembere
         return Tally(*tally)
 
 
-def _with_only(task: Task, labels: Bools) -> Task:
-    return task if labels.all() else task.keeping(labels)
+def _with_gold_labels(task: Task, values: Floats) -> Floats:
+    """Put in zeros for the labels that are themselves gold."""
+    if task.is_gold is None:
+        return values
+    every = np.zeros(task.layout.n_labels)
+    every[~task.is_gold] = values
+    return every
+
+
+def _on_item(offsets: Ints, values: Floats, item: int) -> Floats:
+    return values[offsets[item] : offsets[item + 1]]

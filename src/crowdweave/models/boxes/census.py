@@ -14,7 +14,7 @@ from crowdweave.numerics.arrays import Floats, Ints, sum_by
 
 
 class Census(NamedTuple):
-    """The arrays are by worker, and the truth is the last. An item is compared if it has two labels or more."""
+    """The arrays are by worker, with the truth last. An item is compared if it has two labels or more."""
 
     reputation: Reputation
     n_labels: Ints

@@ -96,7 +96,7 @@ def placed(groups: Groups, hands: Hands, last: Places | None) -> Places:
 
 
 def edge_sums(groups: Groups, places: Places, counts: Floats) -> Floats:
-    """Add up each worker's weights and gaps, four columns each, and squared errors. Boxes count by `counts`."""
+    """Add up by worker the edges' weights and gaps, and the squared errors. Boxes count by `counts`."""
     by_worker, weight = groups.scene.by_worker, places.trust * (counts / places.blur[groups.of])[:, None]
     squares = by_worker(row_sums(weight * places.errors)) / 4
     return np.column_stack([by_worker(weight), by_worker(weight * places.gap), squares])

@@ -99,7 +99,7 @@ class Groups:
 
     @cached_property
     def choices(self) -> tuple[Ints, Ints, Ints]:
-        """The group and the class of each class that a group's boxes name, and each box's place among those."""
+        """The distinct pairs of a group and a class that its boxes name, and each box's place among them."""
         n_classes = self.scene.n_classes
         keys, choice = compact(self.of * n_classes + self.scene.boxes.label, len(self.size) * n_classes)
         return *np.divmod(keys, n_classes), choice

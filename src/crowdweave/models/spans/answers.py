@@ -84,7 +84,12 @@ def _recalled(seen: _Seen) -> tuple[Floats, Floats, float, int]:
     """Count the true spans that each worker found and was shown, and those on all the labelled items."""
     task, is_labelled = seen.candidates.task, seen.candidates.task.per_item > 0
     shown = np.maximum(seen.n_seen[task.item], seen.found)
-    return task.by_worker(seen.found), task.by_worker(shown), seen.n_seen[is_labelled].sum(), is_labelled.sum()
+    return (
+        task.by_worker(seen.found),
+        task.by_worker(shown),
+        seen.n_seen[is_labelled].sum(),
+        is_labelled.sum(),
+    )
 
 
 def _unseen(seen: _Seen, log_miss: Floats, usual: float) -> Floats:
@@ -98,7 +103,9 @@ def _unseen_on_gold(seen: _Seen, log_miss: Floats, usual: float) -> tuple[int, f
     candidates, task = seen.candidates, seen.candidates.task
     is_checked = task.has_gold & (task.per_item > 0)
     is_untouched = np.bincount(candidates.meetings.near, minlength=len(candidates)) == 0
-    return (is_untouched & is_checked[candidates.item]).sum(), _unseen(seen, log_miss, usual)[is_checked].sum()
+    return (is_untouched & is_checked[candidates.item]).sum(), _unseen(seen, log_miss, usual)[
+        is_checked
+    ].sum()
 
 
 def _expected_f1(seen: _Seen, least: float) -> tuple[float, float]:

@@ -11,7 +11,6 @@ import numpy as np
 
 from crowdweave.core.fit import Ending
 from crowdweave.engine.em import Steps, Stopping, run_em
-from crowdweave.engine.run import Run
 from crowdweave.engine.shards import Shards
 from crowdweave.models.spans.candidates import Candidates, Census
 from crowdweave.models.spans.namings import Named, Namings
@@ -123,13 +122,17 @@ class Tagged(NamedTuple):
         chance = self.voted if chance is None else candidates.with_gold_fixed(chance)
         truth = self._truth(chance)
         stray = (truth[:, OUTSIDE] + truth[:, AFTER])[self.tags.first[candidates.place]]
-        return Counts(self.tags.counts(truth), self.named.counts(chance * self.weight[candidates.item], stray))
+        return Counts(
+            self.tags.counts(truth), self.named.counts(chance * self.weight[candidates.item], stray)
+        )
 
     def _truth(self, chance: Floats) -> Floats:
         return self.tags.truth(chance) * self.weight[self.tags.item, None]
 
 
-def learned(candidates: Shards[Candidates], census: Census) -> tuple[Shards[tuple[Candidates, Floats]], Ending]:
+def learned(
+    candidates: Shards[Candidates], census: Census
+) -> tuple[Shards[tuple[Candidates, Floats]], Ending]:
     """Give each candidate's log odds against there being no span in its place."""
     vote = voted(candidates, census)
     n_skipped, n_seen = vote.total(skipped)
@@ -156,10 +159,14 @@ class Tagging(Steps[Tagged, Workers]):
     def after(cls, vote: Counts, sizes: _Sizes, namings: Namings) -> "Tagging":
         """Take what holds for the whole crowd from the vote."""
         quiet = np.zeros(vote.steps.shape)
-        quiet[:, OUTSIDE, 0, OUTSIDE] = _QUIET_PIECES * sizes.pieces[BEGINS] / max(sizes.items, 1) * sizes.labels
+        quiet[:, OUTSIDE, 0, OUTSIDE] = (
+            _QUIET_PIECES * sizes.pieces[BEGINS] / max(sizes.items, 1) * sizes.labels
+        )
         errors, firmness = (own[:, None, None, None] for own in namings.reputation)
         crowd = (vote.steps + quiet).sum(axis=0) + _CROWD_PRIOR * _USUAL
-        return cls(namings, quiet + _WORKER_PRIOR * firmness * _scaled(crowd * np.where(_IS_RIGHT, 1, errors)))
+        return cls(
+            namings, quiet + _WORKER_PRIOR * firmness * _scaled(crowd * np.where(_IS_RIGHT, 1, errors))
+        )
 
     def workers(self, counts: Counts) -> Workers:
         steps = np.moveaxis(_scaled(counts.steps + self.expected), 1, -1).reshape(-1, len(_USUAL))

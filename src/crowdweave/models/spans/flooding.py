@@ -35,7 +35,9 @@ class Heard(NamedTuple):
         rest, tally = _only(self.everyone, ~self.is_heard), np.zeros((4, len(self.is_heard)))
         tally[:, self.is_heard] = found.tally
         if rest.n_labels:
-            tally[:, ~self.is_heard] = tally_of(rest.marked, of_rows(found.spans, rest.item)[0], rest.n_labels)
+            tally[:, ~self.is_heard] = tally_of(
+                rest.marked, of_rows(found.spans, rest.item)[0], rest.n_labels
+            )
         return Answered(self.everyone, found._replace(tally=Tally(*tally)))
 
 

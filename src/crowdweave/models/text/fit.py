@@ -115,11 +115,15 @@ def _vote(reading: Reading, shared: tuple[float, ...], done: int) -> Vote:
     said, ballots, skill, habits, before, _ = reading
     texts, counts = said.texts, Counts.of(ballots, skill, said.texts.repeats)
     log_odds = log_odds_of(ballots, counts, Habits(habits.error, habits.odds, *shared))
-    chances = np.where(texts.has_gold[ballots.option_item], ballots.is_centre, chances_from(ballots, log_odds))
+    chances = np.where(
+        texts.has_gold[ballots.option_item], ballots.is_centre, chances_from(ballots, log_odds)
+    )
     # Late rounds are averaged, since in a tiny task two readings can take turns for ever.
     chances = before + (chances - before) / max(done - _PLAIN_ROUNDS, 1)
     slips, words = (ballots.shares @ (1 - own) for own in (chances, chances * ~ballots.is_word))
-    return Vote(reading, counts, log_odds, chances, Slips.of(texts, slips, words, checked(texts, skill.weight)))
+    return Vote(
+        reading, counts, log_odds, chances, Slips.of(texts, slips, words, checked(texts, skill.weight))
+    )
 
 
 def _vote_sums(vote: Vote) -> tuple[Floats, float, int]:

@@ -44,7 +44,9 @@ def learned(votes: Shards[Vote], crowd: Crowd, n_words: int) -> tuple[Shards[Rea
     overall = (true.sum() + 1) / (given.sum() + 2)
     # Any gap between two words might have drawn an added word, though only those that did have a slot.
     empty = (added + _WORD_SLOTS * crowd.error * USUAL_SKIPS) / (true.sum() + added + _WORD_SLOTS)
-    taught = compared.map(_taught, _rate(wrong, true, crowd.error), _rate(right, given, overall), empty, overall)
+    taught = compared.map(
+        _taught, _rate(wrong, true, crowd.error), _rate(right, given, overall), empty, overall
+    )
 
     (hits, trials), priors = taught.total(_by_habit).T, np.array([USUAL_SHARING, USUAL_ECHO, USUAL_SKIPS])
     shares = (hits + _PRIOR_PAIRS * priors) / (trials + _PRIOR_PAIRS)
@@ -57,7 +59,9 @@ def _lesson(vote: Vote, crowd: Crowd) -> _Lesson:
     skill = crowd.skill(texts, vote.slips, sincere)
     told = np.maximum(texts.by_item(skill.weight) - 1, texts.has_gold).clip(0, 1)[ballots.option_item]
     true = ratio(vote.chances, ballots.by_slot(vote.chances)[ballots.slot], empty=0) * told
-    own = np.array([true, (told - true) * counts.presence, true * counts.others / (counts.own + counts.others)])
+    own = np.array(
+        [true, (told - true) * counts.presence, true * counts.others / (counts.own + counts.others)]
+    )
     return _Lesson(vote, skill, own * ballots.is_word, own[2, ~ballots.is_word].sum())
 
 

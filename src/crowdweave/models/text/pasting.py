@@ -66,7 +66,9 @@ class _Hashed(NamedTuple):
         own, n = variety[self.texts.worker], per_worker[self.texts.worker]
         others = _looked_up(self.text, often, support, 0) - self.times * own
         usual = ratio(others, (variety * per_worker).sum() - n * own, empty=0).clip(0)
-        return Weighed(self.texts, np.minimum(1, _BY_CHANCE * (usual * n + 1) / self.times) ** 2 / self.texts.repeats)
+        return Weighed(
+            self.texts, np.minimum(1, _BY_CHANCE * (usual * n + 1) / self.times) ** 2 / self.texts.repeats
+        )
 
 
 def weighed(shards: Shards[Texts], per_worker: Ints) -> Shards[Weighed]:

@@ -41,7 +41,9 @@ class Slips(NamedTuple):
     def by_worker(self, texts: Texts, sincere: Floats) -> Floats:
         """Add up both by worker: with gold, without it, and as far as they are sincere."""
         has_gold = texts.has_gold[texts.item]
-        return np.array([[texts.by_worker(by * own) for own in self] for by in (has_gold, ~has_gold, sincere)])
+        return np.array(
+            [[texts.by_worker(by * own) for own in self] for by in (has_gold, ~has_gold, sincere)]
+        )
 
 
 class Crowd(NamedTuple):
