@@ -60,7 +60,9 @@ COMMANDS = {
     "convert": ["convert labels.csv"],
     "review": ["review labels.csv --port 0 --no-browser"],
 }
-QUICK_TRAINING = "train labels.csv --features features.csv {learn} --model majority --penalty 1 -o trained.zip"
+QUICK_TRAINING = (
+    "train labels.csv --features features.csv {learn} --model majority --penalty 1 -o trained.zip"
+)
 
 
 def write_job(size, folder):

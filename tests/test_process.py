@@ -90,13 +90,13 @@ def test_ctrl_c_ends_the_command_cleanly(model, endless, tmp_path):
     """Neither fit would ever end. benchmarks/speed.py measures the wait."""
     cw.simulate(items=2000).labels.write_csv(tmp_path / "labels.csv")
     code = HEARING_CTRL_C + (
-        "from crowdweave.cli import main, terminal; terminal._SECONDS_BETWEEN_LINES = 0; main.main()"
+        "from crowdweave.cli import main, status; status._SECONDS_BETWEEN_LINES = 0; main.main()"
     )
     command = [sys.executable, "-c", code, "aggregate", "labels.csv", "-o", "out", "--model", model]
     command += [f"--set={setting}" for setting in endless]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         try:
-            next(line for line in process.stderr if "of at most" in line and ": 0 of" not in line)
+            next(line for line in process.stderr if "of at most" in line and ", 0 of" not in line)
             process.send_signal(signal.SIGINT)
             said = process.communicate(timeout=60)[1]
         finally:

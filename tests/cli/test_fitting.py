@@ -119,9 +119,22 @@ def test_users_text_cannot_steer_the_terminal(cli):
     assert "\x1b" not in run.stderr
 
 
-def test_a_terminal_gets_a_progress_bar(crowd):
+def test_a_terminal_is_told_in_plain_words_of_a_step_that_never_reports(crowd):
     reader, terminal = pytest.importorskip("pty").openpty()
-    command = [sys.executable, "-m", "crowdweave", "aggregate", LABELS, *SHORT_TLC]
+    code = """
+import time
+from crowdweave.cli import main, status
+from crowdweave.pipeline import outcome
+
+def slowly(*arguments, ask=outcome.ask):
+    while "Finding" not in "".join(task.description for task in getattr(status.STATUS._bar, "tasks", ())):
+        time.sleep(0.01)
+    return ask(*arguments)
+
+outcome.ask, status._QUIET_SECONDS = slowly, 0
+main.main()
+"""
+    command = [sys.executable, "-c", code, "aggregate", LABELS]
     environment = {**os.environ, "TERM": "xterm", "COLUMNS": "100"}
     with Path("answers.csv").open("w") as out:
         process = subprocess.Popen(command, stdout=out, stderr=terminal, env=environment)
@@ -132,5 +145,6 @@ def test_a_terminal_gets_a_progress_bar(crowd):
             shown += chunk
     os.close(reader)
     assert process.wait() == 0
-    assert re.search(rb"TLC [^\n]*100%", shown)
+    assert re.search(rb"Finding the answers \(\d+ s so far\)", shown)
+    assert shown.rfind(b"\x1b[?25h") > shown.rfind(b"\x1b[?25l"), "The cursor is left hidden."
     assert len(pl.read_csv("answers.csv")) == 80

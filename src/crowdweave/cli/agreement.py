@@ -13,6 +13,7 @@ from crowdweave.cli.output import give_table, out_option, refuse_given
 from crowdweave.cli.read_options import Command, reads_labels
 from crowdweave.cli.terminal import say_receipt
 from crowdweave.core.errors import CrowdweaveError
+from crowdweave.core.watching import step
 
 
 def _or_counts(command: Command) -> Command:
@@ -52,4 +53,6 @@ def agreement(
     kinds, declared = declarations(kind, classes)
     labels = declare(labels, kinds, declared)
     say_receipt(labels.receipt)
-    give_table("agreement", cw.agreement(labels, classes=declared, by_class=by_class), out)
+    with step("Measuring agreement"):
+        table = cw.agreement(labels, classes=declared, by_class=by_class)
+    give_table("agreement", table, out)

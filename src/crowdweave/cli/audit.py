@@ -14,6 +14,7 @@ from crowdweave.cli.output import INPUTS, Function, give_table, out_option, with
 from crowdweave.cli.send_option import send_option, send_to
 from crowdweave.cli.terminal import say, say_warning
 from crowdweave.core.errors import CrowdweaveError, counted
+from crowdweave.core.watching import step
 
 _file = click.argument("path", metavar="AUDIT")
 target_option = click.option(
@@ -68,7 +69,12 @@ def start(
     """Freeze the answers of FILE in AUDIT, and estimate the reviews needed."""
     seed = click.get_current_context().params["seed"]
     allowed = tolerances_in(tolerance, result)
-    say(cw.audit(result, error_rate, confidence, seed, path, task=only_task, tolerance=allowed, price=price))
+    with step("Preparing the audit"):
+        say(
+            cw.audit(
+                result, error_rate, confidence, seed, path, task=only_task, tolerance=allowed, price=price
+            )
+        )
 
 
 def tolerances_in(values: Sequence[str], result: "cw.Result") -> dict[str, float] | float | None:
@@ -171,6 +177,7 @@ def finish(path: str, export: Sequence[str], send: str | None, out: Path | None)
         say_warning("The target is not met, and the certificate says so. Go on with `crowdweave audit next`.")
 
 
+@step("Opening the audit")
 def _opened(path: str, error_rate: float | None = None, price: float | None = None) -> "cw.Audit":
     click.get_current_context().meta[INPUTS] = [path]
     return cw.audit(error_rate=error_rate, path=path, price=price)

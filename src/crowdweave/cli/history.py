@@ -12,6 +12,7 @@ from crowdweave.cli.output import give_table, out_option
 from crowdweave.cli.read_options import reads_labels
 from crowdweave.cli.terminal import progress_bar, say
 from crowdweave.core.errors import counted
+from crowdweave.core.watching import step
 
 _file = click.argument("path", metavar="HISTORY")
 _worker = click.option("--worker", metavar="ID", help="This worker only.")
@@ -43,7 +44,7 @@ def add(
     """Add the labels of FILE to HISTORY as one batch. Labels that it has already are not added again."""
 
     kinds, declared = declarations(kind, classes)
-    with progress_bar() as progress:
+    with progress_bar() as progress, step("Adding to the history"):
         about = {"name": name or batch_name(), "date": date}
         receipt = cw.History(path).add(labels, gold, kind=kinds, classes=declared, progress=progress, **about)
     say(receipt)

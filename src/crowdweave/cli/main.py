@@ -11,10 +11,11 @@ from typing import Any
 import click
 
 from crowdweave.cli.arguments import CheckedGroup
+from crowdweave.cli.status import STATUS
 from crowdweave.cli.terminal import ARGUMENTS, buffered, drop_unwritten, progress_bar, say, say_warning
 from crowdweave.core.errors import CrowdweaveError, CrowdweaveWarning
 from crowdweave.core.memory import ON_A_CLUSTER
-from crowdweave.core.watching import shown_on
+from crowdweave.core.watching import announced_by, shown_on
 
 BAD_INPUT, INTERRUPTED = 2, 130
 # Each lives in the file of its name.
@@ -63,11 +64,12 @@ class _Commands(CheckedGroup):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with warnings.catch_warnings(), shown_on(progress_bar):
+        with warnings.catch_warnings(), shown_on(progress_bar), announced_by(STATUS.step):
             warnings.simplefilter("always", CrowdweaveWarning)
             warnings.showwarning = lambda message, *_, **__: say_warning(message)
             try:
-                return super().invoke(ctx)
+                with STATUS.shown(say):
+                    return super().invoke(ctx)
             except CrowdweaveError as error:
                 say(f"Error: {error}", "red")
                 ctx.exit(BAD_INPUT)

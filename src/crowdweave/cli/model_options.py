@@ -15,6 +15,7 @@ from crowdweave.cli.read_options import Command, reads_labels
 from crowdweave.cli.terminal import progress_bar, say, say_receipt
 from crowdweave.core.address import name_of_source
 from crowdweave.core.errors import CrowdweaveError, listed, unknown
+from crowdweave.core.watching import step
 
 if TYPE_CHECKING:
     from crowdweave.models.base import Model
@@ -119,7 +120,7 @@ def uses_history(command: Command) -> Command:
 
         def add(result: "cw.Result") -> None:
             if store is not None and remember:
-                with progress_bar() as progress:
+                with progress_bar() as progress, step("Adding to the history"):
                     receipt = store.add(result, name=batch_name(), progress=progress)
                 say("\n".join(receipt.notes[len(result.receipt.notes) :]))
 

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 from click.core import ParameterSource
 
+from crowdweave.cli.status import STATUS
 from crowdweave.cli.terminal import drop_unwritten, plain, say
 from crowdweave.core.address import is_address
 from crowdweave.core.errors import CrowdweaveError
+from crowdweave.core.watching import step
 
 if TYPE_CHECKING:
     import polars as pl
@@ -87,6 +89,7 @@ def refuse_given(names: Iterable[str], reason: str) -> None:
         raise CrowdweaveError(f"{reason} Leave out {', '.join(flags)}.")
 
 
+@step("Writing the table")
 def print_table(table: "pl.DataFrame") -> None:
     from crowdweave.writers.files import write_table
 
@@ -98,8 +101,9 @@ def print_table(table: "pl.DataFrame") -> None:
     write_table(table, buffer := io.BytesIO(), format, _remembered("crowdweave.raw", False))
     data = plain(buffer.getvalue().decode()).encode() if on_screen else buffer.getbuffer()
     try:
-        sys.stdout.buffer.write(data)
-        sys.stdout.flush()
+        with STATUS.hidden():  # Whoever reads a pipe may share the terminal.
+            sys.stdout.buffer.write(data)
+            sys.stdout.flush()
     except BrokenPipeError:
         raise  # The reader has had enough, and click leaves quietly.
     except OSError as error:
@@ -109,6 +113,7 @@ def print_table(table: "pl.DataFrame") -> None:
         ) from None
 
 
+@step("Writing the files")
 def write_tables(tables: Mapping[str, "Content"], folder: Path) -> None:
     """A table's name gets the format's suffix. Text or bytes, such as a report, go under their own name."""
     from crowdweave.writers.drafts import explained

@@ -11,6 +11,7 @@ from crowdweave.cli.output import INPUTS, out_option, print_table, write_tables
 from crowdweave.cli.read_options import reads_labels
 from crowdweave.cli.terminal import progress_bar, say, say_receipt
 from crowdweave.core.errors import CrowdweaveError
+from crowdweave.core.watching import step
 
 
 @click.command()
@@ -63,7 +64,8 @@ def rank(
             progress=progress,
         )
     say_receipt(board.receipt)
-    tables = {"scores": board.elo if elo else board.scores}
+    with step("Working out the scores and their ranges"):
+        tables = {"scores": board.elo if elo else board.scores}
     if predict is not None:
         click.get_current_context().meta[INPUTS].append(predict)
         tables["predictions"] = board.predict(predict)

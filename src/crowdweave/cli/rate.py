@@ -8,6 +8,7 @@ import click
 import crowdweave as cw
 from crowdweave.cli.model_options import fits_model
 from crowdweave.cli.output import give_table, out_option, refuse_given
+from crowdweave.core.watching import step
 
 if TYPE_CHECKING:
     from crowdweave.pipeline.scores import Drawn
@@ -34,4 +35,6 @@ def rate(
 ) -> None:
     """Estimate each class's true share in FILE, or the mean score, from a little gold."""
     refuse_given(["features", "settled"], "Shares come from the labels and the gold alone.")
-    give_table("rates", cw.rate(result, drawn=drawn, by=by, pair=pair, mean=mean), out)
+    with step("Estimating the true rates"):
+        table = cw.rate(result, drawn=drawn, by=by, pair=pair, mean=mean)
+    give_table("rates", table, out)

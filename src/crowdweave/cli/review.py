@@ -12,9 +12,11 @@ import crowdweave as cw
 from crowdweave.cli.audit import scope_options, target_option, tolerances_in
 from crowdweave.cli.model_options import batch_name, fits_model
 from crowdweave.cli.output import Function, refuse_given, with_options
+from crowdweave.cli.status import STATUS
 from crowdweave.cli.terminal import progress_bar, say
 from crowdweave.core.address import is_address
 from crowdweave.core.errors import CrowdweaveError, counted, listed
+from crowdweave.core.watching import step
 
 SUFFIX = ".review.db"
 _SERVER_OPTIONS = [
@@ -81,7 +83,7 @@ def review(
     seed = click.get_current_context().params["seed"]
     try:
         # Its one warning is of the target's cost.
-        with warnings.catch_warnings(action="ignore" if no_target else None):
+        with warnings.catch_warnings(action="ignore" if no_target else None), step("Preparing the review"):
             audit = cw.audit(result, error_rate, confidence, seed, path, task=only_task, tolerance=allowed)
     except OtherAnswersError:
         raise _changed(path) from None
@@ -125,9 +127,10 @@ def serve(
     from crowdweave.web.media import Media
     from crowdweave.web.server import Server
 
-    data, review = result._report_data(), audit._review
+    with step("Starting the review app"):
+        data, review = result._report_data(), audit._review
+        disputes = None if has_target else disputes_in(review.frozen, data.views)
     assert review.file is not None
-    disputes = None if has_target else disputes_in(review.frozen, data.views)
     with progress_bar() as progress:
         desk = Desk(name, result, data, Queue(review, disputes, reviewer))
         app = app_for(desk, progress, Media(media, remote_media))
@@ -136,7 +139,8 @@ def serve(
     n_decided = len(review.progress.decisions)
     so_far = f", which has {n_decided:,} so far" if n_decided else ""
     say(f"Decisions are saved in {review.file.path}{so_far}. Stop with Ctrl-C.\nOpen {server.address}")
-    if not no_browser:
-        server.open_browser()
-    server.run()
+    with STATUS.hidden():
+        if not no_browser:
+            server.open_browser()
+        server.run()
     say(f"\nStopped. Every decision is in {review.file.path}.")

@@ -10,6 +10,7 @@ from crowdweave.cli.model_options import classes_option, declarations, kind_opti
 from crowdweave.cli.output import give_table, out_option
 from crowdweave.cli.read_options import reads_labels
 from crowdweave.cli.terminal import say, say_receipt
+from crowdweave.core.watching import step
 
 
 @click.command()
@@ -39,7 +40,8 @@ def substitute(
     kinds, declared = declarations(kind, classes)
     labels = declare(labels, kinds, declared)
     say_receipt(labels.receipt)
-    table = substitute(labels, judge, epsilon=epsilon, classes=declared)
+    with step("Holding the judges against the humans"):
+        table = substitute(labels, judge, epsilon=epsilon, classes=declared)
     for task, worker, evidence in table[["task", "worker", "evidence"]].iter_rows():
         say(f"{worker!r} in task {task!r}: {evidence}")
     give_table("substitute", table, out)

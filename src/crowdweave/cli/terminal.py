@@ -3,20 +3,19 @@
 import io
 import re
 import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import TextIO
 
 import click
+
+from crowdweave.cli.status import STATUS
+from crowdweave.core.watching import Listener
 
 ARGUMENTS = "crowdweave.arguments"
 """The key under which click's context keeps the command as it was typed."""
 # Users' text must not steer the terminal.
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _WARNED = "crowdweave.warned"
-_QUIET_SECONDS = 1.0
-_SECONDS_BETWEEN_LINES = 10.0
 
 
 def plain(text: str) -> str:
@@ -53,39 +52,10 @@ def say_receipt(receipt: object) -> None:
 
 
 def say(message: object, colour: str | None = None) -> None:
-    click.secho(plain(str(message)), fg=colour, err=True)
+    with STATUS.hidden():
+        click.secho(plain(str(message)), fg=colour, err=True)
 
 
-@contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
-    """A bar on a terminal, and a line now and then in a log. A quick job shows neither."""
-    if not sys.stderr.isatty():
-        yield _Lines().show
-        return
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-    job, started = bar.add_task(""), time.monotonic()
-
-    def show(stage: str, done: int, total: int) -> None:
-        bar.update(job, description=escape(plain(stage)), completed=done, total=total)
-        if not done or time.monotonic() - started > _QUIET_SECONDS:
-            bar.start()
-
-    try:
-        yield show
-    finally:
-        if bar.live.is_started:
-            bar.stop()
-
-
-class _Lines:
-    def __init__(self) -> None:
-        self.last = time.monotonic()
-
-    def show(self, stage: str, done: int, total: int) -> None:
-        if time.monotonic() - self.last > _SECONDS_BETWEEN_LINES:
-            self.last = time.monotonic()
-            say(f"{stage}: {done:,} of at most {total:,}")
+def progress_bar() -> AbstractContextManager[Listener]:
+    """Give a listener, whose stages are shown while the block lasts."""
+    return STATUS.step()

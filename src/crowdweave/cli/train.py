@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -20,6 +20,17 @@ from crowdweave.cli.output import INPUTS, print_table
 from crowdweave.cli.read_options import reads_labels
 from crowdweave.cli.terminal import progress_bar, say
 from crowdweave.core.errors import CrowdweaveError
+
+if TYPE_CHECKING:
+    from crowdweave.learn.estimators import CrowdEstimator
+
+_SOURCES = {
+    "answers": "the aggregated answers",
+    "majority": "the majority vote",
+    "all-in-one": "all the labels as given",
+    "personal": "each worker's own way of labelling",
+    "latent-class": "the labels less each worker's usual mistakes",
+}
 
 
 @click.command()
@@ -85,14 +96,24 @@ def train(
         estimator = train(result, task=learn, embedding=wanted, progress=progress, **options)
     estimator.save(out)
     say("\n".join([str(result.receipt), *estimator.notes_]))
-    methods = " + ".join(f"{weight:.2f} x {name}" for name, weight in estimator.blend_.items())
-    pull = (
-        f", worker penalty {estimator.worker_penalty_:.3g}" if hasattr(estimator, "worker_penalty_") else ""
-    )
-    say(f"Wrote {out}: {methods or 'a constant'} (penalty {estimator.penalty_:.3g}{pull})")
+    say(f"{_in_words(estimator)}\nWrote {out}. Use it with `crowdweave predict`.")
     if hasattr(estimator, "distances_"):
         print_table(pl.DataFrame({"worker": estimator.workers_.tolist(), "distance": estimator.distances_}))
     remember(result)
+
+
+def _in_words(estimator: "CrowdEstimator") -> str:
+    """Say what it learned from, and the settings that would train it again."""
+    if not (blend := estimator.blend_):
+        return "The features told nothing, so it predicts the same for every item."
+    sources = [
+        _SOURCES[name] + (f" ({blend[name] / sum(blend.values()):.0%})" if len(blend) > 1 else "")
+        for name in sorted(blend, key=blend.__getitem__, reverse=True)
+    ]
+    pull = (
+        f" --worker-penalty {estimator.worker_penalty_:.3g}" if hasattr(estimator, "worker_penalty_") else ""
+    )
+    return f"It learned from {' and '.join(sources)}, with --penalty {estimator.penalty_:.3g}{pull}."
 
 
 def _refuse_to_overwrite(out: Path, inputs: Sequence[Any]) -> None:

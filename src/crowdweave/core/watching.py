@@ -1,4 +1,4 @@
-"""Who is told how a transfer is going. A project may be read wherever a file is, far from any argument."""
+"""Who is told how the work is going. A long step or a transfer may lie far from any argument."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -7,8 +7,11 @@ from contextvars import ContextVar
 Listener = Callable[[str, int, int], None]
 Display = Callable[[], AbstractContextManager[Listener]]
 """Opens a progress bar, or the like, for one transfer."""
+Announce = Callable[[str], AbstractContextManager[object]]
+"""Shows a step's name for as long as it lasts."""
 
 _display: ContextVar[Display] = ContextVar("display", default=lambda: nullcontext(lambda *_: None))
+_announce: ContextVar[Announce] = ContextVar("announce", default=nullcontext)
 
 
 @contextmanager
@@ -19,6 +22,23 @@ def shown_on(display: Display) -> Iterator[None]:
         yield
     finally:
         _display.reset(earlier)
+
+
+@contextmanager
+def announced_by(announce: Announce) -> Iterator[None]:
+    """Have the steps within this block announced."""
+    earlier = _announce.set(announce)
+    try:
+        yield
+    finally:
+        _announce.reset(earlier)
+
+
+@contextmanager
+def step(name: str) -> Iterator[None]:
+    """Name a block, or a function as its decorator, that may take long. Use a newcomer's words."""
+    with _announce.get()(name):
+        yield
 
 
 def told_to(listener: Listener | None) -> AbstractContextManager[None]:

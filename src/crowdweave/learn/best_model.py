@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdweave.core.votes import Ratings, Votes
+from crowdweave.core.watching import step
 from crowdweave.engine.run import Run
 from crowdweave.learn.examples import Examples
 from crowdweave.learn.linear import Linear
@@ -33,6 +34,7 @@ class Trained(NamedTuple):
     """The weight of each method's scores."""
 
 
+@step("Training")
 def fit_linear(examples: Examples, settings: Settings, run: Run) -> Trained:
     if not isinstance(examples.labels, Ratings):
         return _fit(examples, settings, run)
@@ -83,7 +85,8 @@ def _fit_blend(examples: Examples, settings: Settings, run: Run) -> Trained:
         penalties.append(
             _start(method, method.like(best.penalty, examples), settings._replace(penalty=None))[0]
         )
-        members.append(folds.scorer(method)(penalties[-1]))
+        with step(f"Trying method {done + 2} of {len(methods)} on held-out items"):
+            members.append(folds.scorer(method)(penalties[-1]))
     weights = blend(folds, members)
     # A member with little weight is not worth a fit of its own.
     kept = [k for k, weight in enumerate(weights) if k == 0 or weight >= _LEAST_SHARE * weights.sum()]

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from crowdweave.core.errors import CrowdweaveError, counted, unknown
 from crowdweave.core.values import LARGEST, text_of
+from crowdweave.core.watching import step
 from crowdweave.engine.run import Progress, Run, ignore_progress, seed_of
 from crowdweave.learn.best_model import Settings, fit_linear
 from crowdweave.learn.classifier_file import Fitted, write
@@ -277,8 +278,9 @@ def teach(
     run.progress("Encoding features", 0, 1)
     if len(known) < features.shape[0]:
         features = features[known]
-    encoder, guesses = fit_encoder(features, estimator.standardize, estimator.embedding)
-    examples = Examples(encoder.encode(features), labels_on(crowd.labels, known), crowd.answers[known])
+    with step("Preparing the features"):
+        encoder, guesses = fit_encoder(features, estimator.standardize, estimator.embedding)
+        examples = Examples(encoder.encode(features), labels_on(crowd.labels, known), crowd.answers[known])
     model: Linear | WrappedBase
     if estimator.base is None:
         settings = Settings(*(getattr(estimator, name) for name in Settings._fields))

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import minimize
 
+from crowdweave.core.watching import step
 from crowdweave.engine.run import Run
 from crowdweave.learn.examples import Examples
 from crowdweave.learn.methods import Method, Penalties
@@ -70,6 +71,7 @@ def first_guess(method: Method, examples: Examples) -> Penalties:
     return method.like(examples.size / 12, examples)
 
 
+@step("Trying settings on held-out items")
 def tune(folds: Folds, method: Method, start: Penalties, free: Sequence[str]) -> tuple[Penalties, Floats]:
     """Walk downhill along each free penalty in turn. Returns the best, and its out-of-fold scores."""
     scorer = folds.scorer(method)

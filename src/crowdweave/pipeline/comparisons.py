@@ -6,6 +6,7 @@ import polars as pl
 
 from crowdweave.core.errors import CrowdweaveError, counted, warn
 from crowdweave.core.labels import Task
+from crowdweave.core.watching import step
 from crowdweave.pipeline.comparison_words import note_on, summary_of
 from crowdweave.pipeline.differences import Difference, differences
 from crowdweave.pipeline.groups import Groups
@@ -30,6 +31,7 @@ _FIGURES = {
 }
 
 
+@step("Comparing the systems")
 def comparisons_of(study: Study, by: str, pair: str | None) -> tuple[Table, str]:
     """Give the table, and a summary of it in words."""
     _refuse_unanswerable(study, by, pair)

@@ -10,11 +10,13 @@ import polars as pl
 from crowdweave.core.fit import Estimates, HeldOut
 from crowdweave.core.kind import Classed, Structured
 from crowdweave.core.labels import Task, with_tasks
+from crowdweave.core.watching import step
 from crowdweave.numerics.arrays import Bools
 from crowdweave.pipeline.outcome import Outcome, fit_model
 from crowdweave.quality.acceptance import FEWEST_GOLD
 
 
+@step("Checking the answers against gold")
 def held_out(outcome: Outcome) -> list[HeldOut | None]:
     """For each task that has a confidence. If the model did not hold gold out, the job is fitted again."""
     tasks, fits = outcome.labels.tasks, outcome.fits

@@ -6,6 +6,7 @@ import polars as pl
 
 from crowdweave.core.labels import Labels, Task, are_classes
 from crowdweave.core.values import as_cells, pick
+from crowdweave.core.watching import step
 from crowdweave.pipeline.outcome import Outcome
 from crowdweave.pipeline.tables import inputs_beside, keeps_lists, stack, task_frame
 from crowdweave.quality.assessment import Assessable
@@ -17,6 +18,7 @@ def has_mistakes_table(outcome: Outcome) -> bool:
     return any(task.layout.n_labels and isinstance(task.kind, Assessable) for task in outcome.labels.tasks)
 
 
+@step("Finding the workers' mistakes")
 def mistakes(outcome: Outcome) -> pl.DataFrame:
     """Make the table. The inputs come last, after `confidence`."""
     found = [(task, own) for task, fit in outcome.fitted if (own := mistakes_of(task, fit))]

@@ -11,6 +11,7 @@ import polars as pl
 from crowdweave.core.fit import TaskFit
 from crowdweave.core.kind import Structured
 from crowdweave.core.labels import Labels, Task, Total, at_hand, with_tasks
+from crowdweave.core.watching import step
 from crowdweave.engine.run import Run
 from crowdweave.models.base import Model
 from crowdweave.pipeline.questions import Details, ask, fit_questions, joined, refuse_unsuited
@@ -109,6 +110,7 @@ class Outcome:
         return self.findings(task) if self.findings else None
 
 
+@step("Finding the answers")
 def fit_model(labels: Labels, model: Model, run: Run, blocks: Blocks = ONE_BLOCK) -> Outcome:
     """Fit one model, with no stage and no measuring. Every fit of a job's labels comes through here."""
     refuse_unsuited(labels, model)

@@ -10,6 +10,7 @@ from crowdweave.core.kind import Classed
 from crowdweave.core.labels import Labels, Task
 from crowdweave.core.prices import Prices, money
 from crowdweave.core.votes import Votes
+from crowdweave.core.watching import step
 from crowdweave.numerics.arrays import Bools, Floats, Ints
 from crowdweave.pipeline.invitations import id_lists
 from crowdweave.pipeline.scores import about_tasks
@@ -37,6 +38,7 @@ class Panels(NamedTuple):
     summary: str
 
 
+@step("Trying panels of workers")
 def panels_of(labels: Labels, prices: Prices, seed: int) -> Panels:
     """Offer panels for each task that allows it. Warns of the others, and refuses if none does."""
     each, tables, troubled = prices.of(labels.workers), [], list[tuple[Task, str]]()

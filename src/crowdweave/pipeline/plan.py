@@ -11,6 +11,7 @@ from crowdweave.core.labels import Labels
 from crowdweave.core.marks import in_words
 from crowdweave.core.prices import Prices, money
 from crowdweave.core.values import MISSING, as_text, pick
+from crowdweave.core.watching import step
 from crowdweave.numerics.arrays import Ints, offsets_of
 from crowdweave.pipeline.invitations import costs_of, id_lists, staffing_of
 from crowdweave.pipeline.outcome import Outcome
@@ -28,6 +29,7 @@ class Plan(NamedTuple):
     summary: str
 
 
+@step("Choosing what to label next")
 def planned(
     outcome: Outcome,
     budget: int | None,

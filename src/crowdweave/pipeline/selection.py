@@ -7,6 +7,7 @@ import numpy as np
 
 from crowdweave.core.errors import CrowdweaveError
 from crowdweave.core.labels import Labels, Task, with_tasks
+from crowdweave.core.watching import step
 from crowdweave.engine.run import Run
 from crowdweave.models.base import Model
 from crowdweave.models.registry import name_of
@@ -14,6 +15,7 @@ from crowdweave.numerics.arrays import Ints
 from crowdweave.pipeline.outcome import Outcome, fit_model
 
 
+@step("Choosing a model")
 def with_best_model(labels: Labels, models: Sequence[Model], run: Run) -> Outcome:
     """Fit the most accurate; of equals, the one with the lowest log loss and then the lowest RMSE."""
     if not any(len(_scored(task)) for task in labels.tasks):

@@ -12,6 +12,7 @@ from crowdweave.core.fit import Columns, TaskFit
 from crowdweave.core.kind import Marked, unsupported
 from crowdweave.core.labels import Labels, Task, Total
 from crowdweave.core.values import MISSING, TAG_SEPARATOR, as_cells, as_text, pick, text_of
+from crowdweave.core.watching import step
 from crowdweave.models.base import Model
 from crowdweave.models.registry import name_of
 from crowdweave.numerics.arrays import Bools, Floats, Ints, column_sums, offsets_of
@@ -111,6 +112,7 @@ def probabilities(outcome: Outcome) -> pl.DataFrame:
     return stack([_probabilities(outcome.labels, task, fit) for task, fit in outcome.fitted])
 
 
+@step("Judging the workers")
 def workers(outcome: Outcome) -> pl.DataFrame:
     """Verdicts need all the labels in one process, and are left out elsewhere."""
     labels, parts = outcome.labels, []

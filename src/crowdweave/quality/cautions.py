@@ -12,6 +12,7 @@ from crowdweave.core.errors import counted, listed
 from crowdweave.core.fit import Distrust, TaskFit
 from crowdweave.core.kind import Kind, SingleChoice
 from crowdweave.core.labels import Task, Total
+from crowdweave.core.watching import step
 from crowdweave.engine.run import Run
 from crowdweave.numerics.arrays import Floats, Ints, column_sums, leaders, row_counts, row_maxima, sum_by
 from crowdweave.quality.camps import has_camps
@@ -77,6 +78,7 @@ class Examining(Kind):
         """Give any reason to distrust a task that has labels, and cautions. All lack their subject."""
 
 
+@step("Looking for signs of trouble")
 def examined(
     tasks: Sequence[Task], fits: Sequence[TaskFit[Any]], totals: Sequence[Total], run: Run
 ) -> Examined:

@@ -13,6 +13,7 @@ from crowdweave.core.errors import CrowdweaveError, listed
 from crowdweave.core.expansion import ARCHIVE_ERRORS, Allowance, check_npy
 from crowdweave.core.labels import Task
 from crowdweave.core.values import MISSING, as_text, places, text_of
+from crowdweave.core.watching import step
 from crowdweave.learn.inputs import Features, features_of
 from crowdweave.numerics.arrays import Ints
 from crowdweave.readers import names
@@ -34,6 +35,7 @@ class ItemFeatures(NamedTuple):
         return places(as_text(task.items), self.ids)
 
 
+@step("Reading the features")
 def load_features(source: object) -> Features:
     """A `.npy` file holds a dense matrix, a `.npz` file a sparse one, and any other a table."""
     if not isinstance(source, str | os.PathLike):

@@ -12,6 +12,7 @@ from crowdweave.core.joined_ids import JOINT
 from crowdweave.core.labels import DEFAULT_TASK, ColumnNames, Labels, long_table, verbatim_kinds
 from crowdweave.core.spelling import tag_set
 from crowdweave.core.values import as_text, series_of
+from crowdweave.core.watching import step
 from crowdweave.readers.annotations.formats import format_in
 from crowdweave.readers.annotations.gold import read_gold
 from crowdweave.readers.columns import Columns
@@ -26,6 +27,7 @@ from crowdweave.readers.options import Options
 from crowdweave.readers.readings import UnclearTableError
 
 
+@step("Reading the known answers")
 def load_gold(source: Any, named: ColumnNames, labels: Labels | None = None) -> pl.DataFrame | None:
     """`[task,] item, label`, or None for no source. A mapping or a pandas series runs from item to answer.
 

@@ -9,6 +9,7 @@ from crowdweave.core.errors import counted, listed
 from crowdweave.core.labels import DEFAULT_TASK, Labels
 from crowdweave.core.receipt import noting
 from crowdweave.core.values import text_of
+from crowdweave.core.watching import step
 from crowdweave.encoding.codes import SEPARATE, Rules, encode
 from crowdweave.encoding.declarations import with_own_gold
 from crowdweave.encoding.oddities import warnings_on
@@ -26,6 +27,7 @@ _LOSSES = "self-comparison", "failed", "rejected", "tainted", "span", "empty-slo
 _MOST_WARNINGS = 10
 
 
+@step("Reading the labels")
 def read_labels(given: object, options: Options, rules: Rules) -> tuple[Labels, list[str]]:
     """Read and encode labels, and give the warnings."""
     source, is_text = load_labels(given, options)

@@ -2,6 +2,7 @@
 
 from importlib.metadata import version
 
+from crowdweave.core.watching import step
 from crowdweave.report.across import across_section
 from crowdweave.report.conclusions import conclusions_section
 from crowdweave.report.data import ReportData
@@ -17,6 +18,7 @@ from crowdweave.view.page import Page, Section, Table
 MOST_DETAILED = 20
 
 
+@step("Making the report")
 def html_of(data: ReportData) -> str:
     return render(page_of(data))
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from crowdweave.core.errors import counted
 from crowdweave.core.fit import TaskFit
+from crowdweave.core.watching import step
 from crowdweave.quality.acceptance import NO_CEILING, gold_error
 from crowdweave.quality.workers import STOP, WATCH
 from crowdweave.report.data import ReportData, TaskView
@@ -19,6 +20,7 @@ from crowdweave.view.words import joined, number
 _MOST_TASKS = 20
 
 
+@step("Summing up")
 def summary(data: ReportData, with_workers: bool = True) -> str:
     views = sorted(data.views, key=lambda view: view.is_trusted)
     lines = ["\n  ".join(_lines(data, view)) for view in views[:_MOST_TASKS]]
