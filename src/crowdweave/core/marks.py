@@ -35,8 +35,10 @@ def as_labels(marks: pl.DataFrame, coordinates: Coordinates, n_labels: int) -> p
     """Undo `marks_in`. The marks may come in any order, and further columns are ignored."""
     fields: Coordinates = {**coordinates, "label": pl.String}
     marks = marks.select(pl.col("row").cast(pl.Int64), *(pl.col(n).cast(own) for n, own in fields.items()))
-    texts = marks.unique().sort(pl.all()).select("row", mark=pl.struct(*fields).struct.json_encode())
-    sets = texts.group_by("row").agg(pl.col("mark").str.join(","))
+    # Marks mostly come in order, which sorting sees at once, and sorted rows are grouped without hashing.
+    marks = marks.sort(pl.all()).unique(maintain_order=True).set_sorted("row")
+    texts = marks.select("row", mark=pl.struct(*fields).struct.json_encode())
+    sets = texts.group_by("row").agg("mark").with_columns(pl.col("mark").list.join(","))
     return (
         pl.repeat(NO_MARKS, n_labels, eager=True)
         .scatter(sets["row"], "[" + sets["mark"] + "]")
