@@ -1,9 +1,11 @@
 """The one EM loop."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from crowdweave.core.fit import Ending
+from crowdweave.engine.momentum import Momentum
 from crowdweave.engine.shards import Shard, Shards
 
 Parameters = TypeVar("Parameters")
@@ -48,6 +50,8 @@ class Stopping(NamedTuple):
     max_iter: int
     tol: float
     n_labels: int
+    has_momentum: bool = False
+    """Whether rounds run ahead. One that is worth several is then judged by its gain for each."""
 
 
 def run_em(
@@ -55,14 +59,17 @@ def run_em(
 ) -> tuple[Parameters, Shards[Shard], Ending]:
     """Iterate from `parameters`. Give those of the last expectation step, whose objective ends the trace."""
     objective: list[float] = []
+    momentum = Momentum()
     for iteration in range(1, stopping.max_iter + 1):
         shards = steps.refine(shards, parameters)
         statistics = shards.total(steps.expect, parameters)
         objective.append(float(statistics.evidence) + steps.log_prior(parameters))
         shards.run.progress(stopping.name, iteration, stopping.max_iter)
-        if iteration > 1 and abs(objective[-1] - objective[-2]) < stopping.tol * stopping.n_labels:
+        gain = objective[-1] - objective[-2] if iteration > 1 else math.inf
+        if abs(gain) < momentum.stride * stopping.tol * stopping.n_labels:
             return parameters, shards, Ending("converged", iteration, tuple(objective))
         if iteration < stopping.max_iter:
-            parameters = steps.update(statistics, parameters)
+            pushed = momentum.push(statistics, gain) if stopping.has_momentum else statistics
+            parameters = steps.update(pushed, parameters)
     warning = f"{stopping.name} had not converged after {stopping.max_iter} iterations. Raise max_iter."
     return parameters, shards, Ending("out of iterations", stopping.max_iter, tuple(objective), warning)

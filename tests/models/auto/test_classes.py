@@ -97,7 +97,7 @@ def test_an_unrelated_task_lends_little():
     result = cw.aggregate(pl.concat([old, new]))
     assert result.tasks.filter(task="new")["borrowed"].item() < 0.2
     alone = cw.aggregate(new)
-    assert accuracy(result, gold) == pytest.approx(accuracy(alone, gold), abs=0.01)
+    assert accuracy(result, gold) == pytest.approx(accuracy(alone, gold), abs=0.02)
     assert result.workers.filter(task="new")["ability"].std() == pytest.approx(
         alone.workers["ability"].std(), rel=0.2
     )

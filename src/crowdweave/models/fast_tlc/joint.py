@@ -121,7 +121,8 @@ def solve(
 
 
 def stopping_for(name: str, n_labels: int, n_tasks: int = 1) -> Stopping:
-    return Stopping(name, _MOST_ITERATIONS, _TOLERANCE + _LEAST_GAIN * n_tasks / n_labels, n_labels)
+    tolerance = _TOLERANCE + _LEAST_GAIN * n_tasks / n_labels
+    return Stopping(name, _MOST_ITERATIONS, tolerance, n_labels, has_momentum=True)
 
 
 def _cells_in(batch: Batch, cells: Cells) -> Ints:

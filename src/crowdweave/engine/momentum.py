@@ -1,0 +1,51 @@
+"""Momentum for EM, on the statistics, so that it needs nothing of a model.
+
+After its first rounds, EM drifts a little further the same way in each round. So the update is handed
+statistics that run ahead along their last change, as in Nesterov's method. That follows EM's own path.
+Anderson's method seeks any fixed point instead, and stops on the saddles that a mixture must pass.
+"""
+
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+Statistics = TypeVar("Statistics")
+
+_KEPT = 0.9
+# The first rounds turn too sharply to be carried on.
+_PLAIN_ROUNDS = 4
+
+
+class Momentum:
+    """The state of one fit."""
+
+    def __init__(self) -> None:
+        self.stride = 1.0
+        """How many plain rounds the last round was worth."""
+        self._n_rounds = 0
+        self._last: Any = None
+
+    def push(self, statistics: Statistics, gain: float) -> Statistics:
+        """Give the statistics to update from. After a round that gained nothing, they are the plain ones."""
+        last, self._last, self._n_rounds = self._last, statistics, self._n_rounds + 1
+        if self._n_rounds <= _PLAIN_ROUNDS or not gain > 0:
+            self.stride = 1.0
+            return statistics
+        self.stride = 1 + _KEPT * self.stride
+        return _ahead(statistics, last)
+
+
+def _ahead(now: Statistics, before: Any) -> Statistics:
+    """Carry each array on. No entry goes more than halfway to zero, so counts stay positive."""
+    if isinstance(now, dict):
+        return cast(Statistics, type(now)({key: _ahead(own, before[key]) for key, own in now.items()}))
+    if isinstance(now, tuple):
+        return cast(Statistics, getattr(now, "_make", tuple)(map(_ahead, now, before)))
+    if not isinstance(now, np.ndarray) or now.dtype.kind != "f":
+        return now
+    ahead, half = now - before, now / 2
+    ahead *= _KEPT
+    ahead += now
+    if now.min(initial=0) >= 0:
+        return cast(Statistics, np.maximum(ahead, half, out=ahead))
+    return cast(Statistics, np.where(now < 0, np.minimum(ahead, half), np.maximum(ahead, half)))
