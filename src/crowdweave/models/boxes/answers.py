@@ -48,8 +48,9 @@ def _answers(beliefs: Beliefs, crowd: Crowd, usual_marked: float) -> Answered[Fo
     # Unmarked objects come in huddles, so their number is taken to be geometric.
     whole = np.exp(sum_by(groups.item, log_right, task.n_items)) / (1 + unmarked)
     tally = _tally(task, beliefs, edges, scale, is_true, marked + unmarked)
-    boxes = BoxList(groups.item, edges, names.label).take(keep)
-    return Answered(task, Found(boxes, confidence[keep], whole, tally))
+    kept = np.flatnonzero(keep)[np.argsort(groups.item[keep], kind="stable")]
+    boxes = BoxList(groups.item, edges, names.label).take(kept)
+    return Answered(task, Found(boxes, confidence[kept], whole, tally))
 
 
 def _tally(
