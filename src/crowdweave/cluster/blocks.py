@@ -1,6 +1,6 @@
 """A job's blocks on a cluster. The client runs the pipeline on a skeleton, and the nodes hold the items."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from crowdweave.cluster.totals import total_of
 from crowdweave.core.fit import Estimates, HeldOut, TaskFit
 from crowdweave.core.labels import Labels, Task, Total, with_tasks
 from crowdweave.core.values import places
-from crowdweave.core.votes import Question, Votes
+from crowdweave.core.votes import Question, Structure, Votes
 from crowdweave.engine.run import Run
 from crowdweave.engine.shards import concatenated
 from crowdweave.models.base import Model
@@ -57,9 +57,10 @@ class DaskBlocks(Blocks):
             for part in fit.answers.parts:
                 groups[part.block] += [number, part.future]
         blank = {q.task: replace(fits[q.task], answers=_blank(q)) for each in asked for q in each}
+        common = {q.task: blank[q.task] for each in asked for q in each if isinstance(q, Structure)}
         # GLAD's table of items is as long as the answers.
         details = {name: parts for name, parts in details.items() if name != "items"}
-        blocks = replace(self, futures=self.cluster.over(groups, _answered))
+        blocks = replace(self, futures=self.cluster.over(groups, _answered, common))
         outcome = Outcome(labels, model, joined(labels, asked, blank), details, run, blocks)
         return replace(outcome, fits=tuple(outcome.each(_with_gold_placed)))
 
@@ -84,17 +85,22 @@ def _mapped(block: Block, function: Callable[..., tuple[Task, Any]], *arguments:
 
 
 def _blank(question: Question) -> Any:
+    if isinstance(question, Structure):
+        return question.blank()
     if isinstance(question, Votes):
         return np.zeros((question.n_items, question.n_classes))
     return Estimates(*np.zeros((3, question.n_items)))
 
 
-def _answered(inputs: list[Any]) -> Block:
+def _answered(inputs: list[Any], common: Mapping[int, TaskFit[Any]]) -> Block:
     """Join a block with its rows of the answers, each of which follows its question's number."""
     labels, rows = inputs[0].labels, dict(zip(inputs[1::2], inputs[2::2], strict=True))
     asked = ask(labels)
     questions = (own for each in asked for own in each)
-    fits = {q.task: TaskFit(concatenated(rows[q.task]) if q.n_items else _blank(q)) for q in questions}
+    answers = {q.task: concatenated(rows[q.task]) if q.n_items else _blank(q) for q in questions}
+    fits = {
+        number: replace(common.get(number, TaskFit(None)), answers=own) for number, own in answers.items()
+    }
     whole = joined(labels, asked, fits)
     weighs = {task: fit.weigh for task, fit in enumerate(whole) if fit.weigh}
     return Block(labels, [fit.answers for fit in whole], weighs)

@@ -4,34 +4,31 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from crowdweave.cluster import shuffle, skeleton
+from crowdweave.cluster import shuffle
+from crowdweave.cluster.agreement import Declared, Surveyed, agreed, surveyed
 from crowdweave.cluster.pieces import Piece, pieces_of, whole_of
 from crowdweave.cluster.places import Place, place_of
 from crowdweave.cluster.remote import Cluster, Future, OpaqueValue
 from crowdweave.cluster.shuffle import BucketFile
-from crowdweave.cluster.skeleton import Encoded
+from crowdweave.cluster.survey import Encoded, encoded, kinds_with_parts
 from crowdweave.core.address import is_address
-from crowdweave.core.errors import CrowdweaveError, listed, warn
-from crowdweave.core.kind import Structured, unsupported
-from crowdweave.core.labels import Labels, with_tasks
+from crowdweave.core.errors import CrowdweaveError, listed
+from crowdweave.core.labels import DEFAULT_TASK, Labels
 from crowdweave.encoding.codes import Rules
-from crowdweave.encoding.declarations import Classes, Kinds, declare, for_each_task, with_own_gold
 from crowdweave.numerics.arrays import Ints
+from crowdweave.readers.choices import Choices
+from crowdweave.readers.comparisons.items import meeting_keys
+from crowdweave.readers.comparisons.prompts import BESIDE_IDS
 from crowdweave.readers.containers import is_data
-from crowdweave.readers.gold import load_gold
-from crowdweave.readers.item_keys import part_columns
-from crowdweave.readers.labels import doubts_on
+from crowdweave.readers.gold import opened
+from crowdweave.readers.labels import with_stated_kinds
 from crowdweave.readers.options import PLACES, Options, Source
-from crowdweave.readers.readings import in_a_line
-from crowdweave.readers.repeats import Repeated, as_repeats
-from crowdweave.readers.sources import format_of, joined, load_documents
-
-Declared = tuple[object, object, Kinds, Classes]
-"""The gold, the settled answers, the kinds and the classes, as the user gave them."""
+from crowdweave.readers.sources import format_of, joined, load_rows
 
 
 class Folder(NamedTuple):
@@ -78,44 +75,50 @@ def spread(
 ) -> tuple[Labels, list[Future]]:
     """Read the folder into blocks on the nodes. Gives their skeleton, and the future of each `Block`."""
     gold, settled, kind, classes = declared
-    known = [load_gold(own, folder.options.column_names) for own in (gold, settled)]
-    dealt, source = _deal(cluster, folder, scratch)
-    places = [own.place for own in dealt]
-    encoded = cluster.each(
-        list(map(OpaqueValue, shuffle.blocks_of(dealt))), _encode, places, source, folder.rules
-    )
-    named = [shuffle.loose(table["item"]) for table in known if table is not None]
-    surveys = cluster.each(encoded, skeleton.survey, pl.concat([pl.Series(dtype=pl.String), *named]).unique())
-    found = cluster.combined(cluster.watched("Encoding", surveys), skeleton.merged)
-    labels, spelled = skeleton.skeleton(found, source, folder.rules)
-    if len(found.gold):
-        labels = with_own_gold(labels, found.gold)
-    doubts = doubts_on(labels, None if folder.rules.repeats else in_a_line(as_repeats(source.repeats)))
-    warn(*source.warnings, *doubts, depth=3)
-    labels = with_tasks(labels, labels.tasks, *doubts)
-    labels = skeleton.with_kinds(labels, spelled, for_each_task(kind, labels, "kind"))
-    for task in labels.tasks:
-        if isinstance(task.kind, Structured):
-            raise unsupported(task, "A cluster")
-    labels, codes = skeleton.bare(declare(labels, kind, classes, *known), spelled)
-    return labels, cluster.each(encoded, skeleton.recoded, labels, codes)
+    declared = opened(gold), opened(settled), kind, classes
+    read, source = _read_blocks(cluster, folder, scratch)
+    if by_prompt := read.found.reading.choices.tasks_that_chose(BESIDE_IDS):
+        # Only now is it known that an item's rows will also meet if they are dealt by their prompt.
+        read, source = _read_blocks(cluster, folder, scratch, by_prompt)
+    return agreed(cluster, read, source, folder.options, folder.rules, declared)
 
 
-def _deal(cluster: Cluster, folder: Folder, scratch: Place) -> tuple[list[BucketFile], Source]:
-    """Also gives all the files as one source with no rows, whose column types every block takes."""
+def _read_blocks(
+    cluster: Cluster, folder: Folder, scratch: Place, by_prompt: Sequence[object] = ()
+) -> tuple[Surveyed, Source]:
+    dealt, source = _deal(cluster, folder, scratch, by_prompt)
+    if mixed := kinds_with_parts(source).keys() & _tasks_in(source.table):
+        raise CrowdweaveError(
+            f"Only some of the files show the kind of {listed(mixed)}. Say it with kind= (--kind)."
+        )
+    source = replace(source, table=source.table.clear())
+    blocks, places = list(map(OpaqueValue, shuffle.blocks_of(dealt))), [own.place for own in dealt]
+    encode = partial(cluster.each, blocks, _encode, places, source, folder.options, folder.rules)
+    return surveyed(cluster, encode), source
+
+
+def _tasks_in(table: pl.DataFrame) -> set[object]:
+    return {*table["task"]} if "task" in table else {DEFAULT_TASK} if len(table) else set()
+
+
+def _deal(
+    cluster: Cluster, folder: Folder, scratch: Place, by_prompt: Sequence[object]
+) -> tuple[list[BucketFile], Source]:
+    """Also gives all the files as one source, whose column types every block takes.
+
+    It has a row for each task that some piece did not read as a kind with parts.
+    """
     files = list(map(OpaqueValue, folder.files.items()))
     cuts = cluster.each(files, pieces_of, folder.options, shuffle.BUCKET_ROWS, scratch)
     pieces = [piece for own in cluster.values(cuts) for piece in own]
     n_buckets = max(math.ceil(sum(piece.n_rows for piece in pieces) / shuffle.BUCKET_ROWS), 1)
-    reads = cluster.each(
-        list(map(OpaqueValue, pieces)), _read, folder.options, folder.rules, n_buckets, scratch
-    )
+    reads = cluster.each(list(map(OpaqueValue, pieces)), _read, folder.options, by_prompt, n_buckets, scratch)
     dealt, sources = zip(*cluster.values(cluster.watched("Reading", reads)), strict=True)
     return list(dealt), whole_of(pieces, sources, folder.notes)
 
 
 def _read(
-    piece: Piece, options: Options, rules: Rules, n_buckets: int, scratch: Place
+    piece: Piece, options: Options, by_prompt: Sequence[object], n_buckets: int, scratch: Place
 ) -> tuple[BucketFile, Source]:
     document = piece.document(options)
     if (format := format_of(document, options)) != "long":
@@ -123,15 +126,18 @@ def _read(
             f"A cluster reads tables with a row for each label, and {document.name} has the format "
             f"{format!r}. Convert it with `crowdweave convert --to parquet`."
         )
-    source = load_documents([document], options)
-    if rules.repeats is None and part_columns(source.table):
-        repeated = Repeated(source, options)
-        if (parts := repeated.item_parts()) and not repeated.look_like_revisions(parts):
-            raise repeated.refusal(parts)  # Another piece might come to another choice.
-    table = source.table.drop("text", "seconds", strict=False)
-    return shuffle.deal(table, n_buckets, scratch), replace(source, table=pl.DataFrame(schema=table.schema))
+    source = load_rows([replace(document, is_part=True)], options)
+    stated = kinds_with_parts(with_stated_kinds(source, options))
+    source = replace(source, kinds={**source.kinds, **stated})
+    dealt = shuffle.deal(source.table, meeting_keys(source.table, by_prompt), n_buckets, scratch)
+    plain = source.table.unique("task") if "task" in source.table else source.table.head(1)
+    is_plain = ~plain["task"].is_in([*stated]) if "task" in plain else not stated
+    return dealt, replace(source, table=plain.filter(is_plain))
 
 
-def _encode(offsets: Ints, places: Sequence[Place], whole: Source, rules: Rules) -> Encoded:
+def _encode(
+    offsets: Ints, places: Sequence[Place], whole: Source, options: Options, rules: Rules, choices: Choices
+) -> Encoded:
     parts = [Source(table, whole.receipt) for table in shuffle.rows_of(offsets, places)]
-    return skeleton.encoded(joined([whole, *parts]).table.rechunk(), rules, whole.stated_inputs)
+    rows = replace(whole, table=joined([whole, *parts]).table.rechunk())
+    return encoded(rows, options, rules, replace(choices, made={}))

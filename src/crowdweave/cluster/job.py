@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from crowdweave.cluster.agreement import Declared
 from crowdweave.cluster.blocks import DaskBlocks
 from crowdweave.cluster.destination import destination
-from crowdweave.cluster.folder import Declared, Folder, spread
+from crowdweave.cluster.folder import Folder, spread
 from crowdweave.cluster.output import WRITTEN, written
 from crowdweave.cluster.places import fetched
 from crowdweave.cluster.remote import using

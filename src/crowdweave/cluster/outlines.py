@@ -2,20 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
-from typing import Any, NamedTuple, cast
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from crowdweave.cluster.remote import Cluster, Future, Held, RemoteShards
 from crowdweave.cluster.skeleton import Block
 from crowdweave.core.labels import Labels
-from crowdweave.core.votes import Pairs, Plain, Ratings, Votes
+from crowdweave.core.votes import Pairs, Question, Structure, Votes
 from crowdweave.engine.shards import Outline, cut
-from crowdweave.numerics.arrays import Ints
+from crowdweave.numerics.arrays import Floats, Ints
 from crowdweave.pipeline.questions import ask
 
-Questions = Mapping[int, Plain]
+Questions = Mapping[int, Question]
 _BY_LABEL_OR_ITEM = {"offsets", "worker", "label", "value", "gold"}
+_OF_ANY_STRUCTURE = "task", "members", "name", "tag", "reputation", "past"
 
 
 class _Census(NamedTuple):
@@ -29,13 +31,17 @@ class _Census(NamedTuple):
 class _Remote(Outline):
     """It lacks the arrays by label and by item, so that code which reads them fails aloud."""
 
-    blank: Any
+    empty: Any
     census: _Census
     remote: RemoteShards[Any]
 
-    def __init__(self, blank: Plain, census: _Census, remote: RemoteShards[Any]) -> None:
-        own = {f.name: getattr(blank, f.name) for f in fields(blank) if f.name not in _BY_LABEL_OR_ITEM}
-        vars(self).update(own, blank=blank, census=census, remote=remote, per_worker=census.per_worker)
+    def __init__(self, empty: Question, census: _Census, remote: RemoteShards[Any]) -> None:
+        if isinstance(empty, Structure):
+            names = {*_OF_ANY_STRUCTURE, *empty.whole}
+        else:
+            names = {own.name for own in fields(empty)} - _BY_LABEL_OR_ITEM
+        own = {name: getattr(empty, name) for name in names}
+        vars(self).update(own, empty=empty, census=census, remote=remote, per_worker=census.per_worker)
 
     @property
     def n_items(self) -> int:
@@ -47,7 +53,10 @@ class _Remote(Outline):
 
     def between(self, first: int, last: int) -> Any:
         assert first == last, "The items lie on the cluster."
-        return self.blank
+        return self.empty
+
+    def with_past(self, past: Floats) -> Any:
+        return type(self)(self.empty.with_past(past), self.census, self.remote)
 
     def shards(self) -> RemoteShards[Any]:
         return self.remote
@@ -55,20 +64,22 @@ class _Remote(Outline):
     def beside(self, rows: RemoteShards[Any]) -> RemoteShards[Any]:
         return self.remote.beside(rows)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __reduce__(self) -> tuple[Any, ...]:
         """A model's steps may hold their task, and they travel to the nodes."""
-        return {name: value for name, value in vars(self).items() if name != "remote"}
+        return _bare, (type(self.empty),), {name: own for name, own in vars(self).items() if name != "remote"}
 
     def __repr__(self) -> str:
-        return f"<outline of {self.blank.name!r}>"
+        return f"<outline of {self.empty.name!r}>"
 
 
-class _RemoteVotes(_Remote, Votes):
-    pass
+@cache
+def _outline_of(asks: type[Question]) -> Any:
+    """Make the class that is both an outline and this type of question."""
+    return type(f"{asks.__name__}Outline", (_Remote, asks), {})
 
 
-class _RemoteRatings(_Remote, Ratings):
-    pass
+def _bare(asks: type[Question]) -> Any:
+    return object.__new__(_outline_of(asks))
 
 
 def outlines(cluster: Cluster, blocks: Sequence[Future], skeleton: Labels) -> dict[int, Any]:
@@ -85,19 +96,19 @@ def outlines(cluster: Cluster, blocks: Sequence[Future], skeleton: Labels) -> di
             question = replace(question, shared_pairs=pairs, n_task_labels=n_labels)
         futures = cluster.each([asked[block] for block in census.blocks], _shards, number, pairs, n_labels)
         shards = RemoteShards[Any](list(map(Held, census.blocks, futures)), cluster.run, cluster)
-        kind = _RemoteVotes if isinstance(question, Votes) else _RemoteRatings
-        found[number] = kind(question.between(0, 0), census._replace(pairs=census.pairs[:0]), shards)
+        census = census._replace(pairs=census.pairs[:0])
+        found[number] = _outline_of(type(question))(question.between(0, 0), census, shards)
     return found
 
 
 def _questions(block: Block) -> Questions:
-    return {own.task: cast(Plain, own) for each in ask(block.labels) for own in each}
+    return {own.task: own for each in ask(block.labels) for own in each}
 
 
 def _census(inputs: tuple[int, Questions]) -> dict[int, _Census]:
     block, questions = inputs
 
-    def count(own: Plain) -> _Census:
+    def count(own: Question) -> _Census:
         pairs = np.unique(_keys(own)) if isinstance(own, Votes) else np.zeros(0, int)
         per_worker = np.bincount(own.worker, minlength=own.n_workers)
         return _Census(own.n_items, per_worker, pairs, (block,) if own.n_items else ())
@@ -117,7 +128,7 @@ def _keys(votes: Votes) -> Ints:
     return votes.worker * votes.n_classes + votes.label
 
 
-def _shards(questions: Questions, number: int, pairs: Pairs | None, n_labels: int) -> Sequence[Plain]:
+def _shards(questions: Questions, number: int, pairs: Pairs | None, n_labels: int) -> Sequence[Question]:
     question = questions[number]
     if not isinstance(question, Votes):
         return cut(replace(question))

@@ -43,9 +43,9 @@ def loose(ids: pl.Series) -> pl.Series:
     return text.str.strip_chars().str.normalize("NFC") if ids.dtype == pl.String else text
 
 
-def deal(table: pl.DataFrame, n_buckets: int, folder: Place) -> BucketFile:
-    """Rows keep their order, which decides among repeats."""
-    bucket = (loose(table["item"]).hash() % n_buckets).cast(pl.Int64).to_numpy()
+def deal(table: pl.DataFrame, keys: pl.Series, n_buckets: int, folder: Place) -> BucketFile:
+    """Rows with one key meet. They keep their order, which decides among repeats."""
+    bucket = (loose(keys).hash() % n_buckets).cast(pl.Int64).to_numpy()
     sizes = np.bincount(bucket, minlength=n_buckets)
     table, packed, offsets = table[np.argsort(bucket, kind="stable")], io.BytesIO(), [0]
     for first, size in zip(offsets_of(sizes), sizes, strict=False):

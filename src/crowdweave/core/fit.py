@@ -135,6 +135,8 @@ class TaskFit(Generic[Answers]):
     """What the model wants a user to know of its answers, in a sentence that lacks its subject, the task."""
     distrust: Distrust | None = None
     """Set after the fit, and alike for every model."""
+    shared: Any = None
+    """What a specialist found that is not by item, and that its kind's `join` needs in every block."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -327,6 +327,9 @@ class Structure(Layout):
         own = {"worker": self.worker[labels], "has_gold": self.has_gold[first:last]}
         return replace(self, offsets=offsets - offsets[0], **own)
 
+    def with_past(self, past: Floats) -> Self:
+        return replace(self, past=past)
+
     def labels_between(self, first: int, last: int) -> slice:
         return slice(self.offsets[first], self.offsets[last])
 

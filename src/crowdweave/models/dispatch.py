@@ -54,8 +54,9 @@ def fit_structures(model: Model, tasks: Sequence[Structure], run: Run) -> Fit[An
             np.concatenate(own) for own in zip(*((r.worker, r.evidence) for r in records), strict=True)
         )
         past = sum_by(worker, rows, max(crowd_size(tasks), worker.max(initial=0) + 1))
-        tasks = [replace(task, past=past[task.members]) for task in tasks]
-    fit: Fit[Any] = SPECIALISTS[type(tasks[0])].fit(tasks, run)
+        tasks = [task.with_past(past[task.members]) for task in tasks]
+    specialist = next(own for asks, own in SPECIALISTS.items() if isinstance(tasks[0], asks))
+    fit: Fit[Any] = specialist.fit(tasks, run)
     return fit
 
 

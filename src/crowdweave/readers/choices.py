@@ -73,6 +73,9 @@ class Choices:
         shared = {key: own.beside(other.made[key]) for key, own in self.made.items() if key in other.made}
         return replace(self, made=self.made | other.made | shared)
 
+    def tasks_that_chose(self, name: str) -> list[object]:
+        return [task for (task, own), made in self.made.items() if own == name and all(made.chosen)]
+
     @property
     def notes(self) -> list[str]:
         return [note for own in self.made.values() if not own.chosen for note in own.judge(own.evidence)]

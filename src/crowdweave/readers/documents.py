@@ -40,6 +40,8 @@ class Document:
     sheet: str | None = None
     user_numbers: Mapping[str, str] = field(default_factory=dict)
     """For a live project: by worker, the number that its exports give them."""
+    is_part: bool = False
+    """Whether it is one of a cluster's pieces, so that related rows may lie in another."""
 
     @property
     def is_json(self) -> bool:

@@ -63,6 +63,16 @@ def opened(source: Any) -> Any:
     return read_document(source) if is_file and not format_in([source], Options()) else source
 
 
+def by_candidates(source: Any, labels: Labels) -> pl.DataFrame | None:
+    """Lay known answers that name candidates on the labels' items. Other answers, and paths, give None."""
+    if isinstance(source, Labels):
+        return load_gold(source, labels.column_names, labels)
+    if isinstance(source, Mapping | str | os.PathLike | None) or is_pandas(source, "Series"):
+        return None
+    is_open = isinstance(source, Document)
+    return gold_on_pairs(source.changed(source.content) if is_open else in_memory(source, "The gold"), labels)
+
+
 def _gold_in(document: Document, named: ColumnNames, labels: Labels | None) -> pl.DataFrame | None:
     has_items = document.has("item") or document.has(str(named.item))
     if document.is_json and len(document.content) == 1 and document.columns and not has_items:

@@ -123,7 +123,7 @@ def declared(
         classes = pick(task.classes, spelling.places(classes, task.classes)).fill_null(classes)
         refuse_undeclared(task, task.classes, classes)
         task = replace(task, kept_classes=classes)
-    elif len(gold) and (own := {*gold["label"]} - {*marks_in(task.values, coordinates)["label"]}):
+    elif len(gold) and (own := {*gold["label"]} - {*replace(task, gold=task.gold.clear()).classes}):
         notes.append(f"only the gold of task {task.name!r} has the classes {listed(sorted(own))}")
     refuse_too_many(task.classes, task.name)
     return task, notes

@@ -67,22 +67,34 @@ def laid_on_pairs(gold: pl.DataFrame, source: Labels, labels: Labels) -> pl.Data
 
 
 def warn_of_bare_sides(gold: pl.DataFrame, labels: Labels | None) -> pl.DataFrame:
-    """Warn where gold says only left or right of a pair whose sides neither its id nor its showing fixes."""
-    for task in () if labels is None else labels.tasks:
+    """Warn of the gold's `bare_sides`, and hand it on."""
+    if labels is not None:
+        warn_of_sides(bare_sides(gold, labels))
+    return gold
+
+
+def bare_sides(gold: pl.DataFrame, labels: Labels) -> pl.Series:
+    """List the pairs of which gold says only left or right, though neither id nor showing fixes the sides."""
+    found = [pl.Series(dtype=pl.String)]
+    for task in labels.tasks:
         if not isinstance(task.kind, Pair) or not task.layout.n_labels or gold["label"].dtype != pl.String:
             continue
         own = gold.filter(as_text(gold["task"]) == text_of(task.name)) if "task" in gold else gold
         sided = as_text(own["item"]).filter(own["label"].str.to_lowercase().is_in(SIDES))
         shown, ids = cast(Comparisons, task.questions[0]).shown, as_text(task.items)
         is_unsure = pl.Series(task.layout.by_item(shown != 1) > 0) & ~ids.str.contains(JOINT, literal=True)
-        if len(unsure := ids.filter(is_unsure & ids.is_in(sided.implode()))):
-            warn(
-                f"The known answers say only left or right of {counted(len(unsure), 'pair')} with no one "
-                f"order of showing: {listed(unsure)}. Left was taken for the first candidate in alphabetical "
-                "order. To be sure, give the winner's name, or the columns left and right.",
-                depth=3,
-            )
-    return gold
+        found.append(ids.filter(is_unsure & ids.is_in(sided.implode())))
+    return pl.concat(found)
+
+
+def warn_of_sides(unsure: pl.Series) -> None:
+    if len(unsure):
+        warn(
+            f"The known answers say only left or right of {counted(len(unsure), 'pair')} with no one "
+            f"order of showing: {listed(unsure)}. Left was taken for the first candidate in alphabetical "
+            "order. To be sure, give the winner's name, or the columns left and right.",
+            depth=4,
+        )
 
 
 def _options(document: Document, labels: Labels) -> Options:

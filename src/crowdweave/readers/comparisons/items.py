@@ -71,14 +71,19 @@ def with_pair_items(source: Source, options: Options, choices: Choices) -> Sourc
     )
 
 
-def meeting_keys(rows: pl.DataFrame) -> pl.Series:
-    """Give what the rows of one item have in common, before `with_pair_items` has named it."""
-    if SHOWN not in rows or not rows["item"].has_nulls():
+def meeting_keys(rows: pl.DataFrame, by_prompt: Sequence[object] = ()) -> pl.Series:
+    """Give what the rows of one item have in common, before `with_pair_items` has named it.
+
+    So have all the comparisons on one prompt, if `by_prompt` lists the tasks whose prompts are `BESIDE_IDS`.
+    """
+    if SHOWN not in rows or not (by_prompt or rows["item"].has_nulls()):
         return rows["item"]
+    is_by_prompt = rows["task"].is_in(by_prompt) if "task" in rows else bool(by_prompt)
+    ids = pl.when(~pl.lit(is_by_prompt)).then(as_text(rows["item"]))
     left, right = (label_keys(rows[side]).str.normalize("NFC") for side in (LEFT_NAME, RIGHT_NAME))
     prompts = [whole_text(rows[column])] if (column := prompt_column(rows)) else []
     pair = pl.min_horizontal(left, right) + JOINT + pl.max_horizontal(left, right)
-    return pl.select(pl.coalesce(as_text(rows["item"]), *prompts, pair)).to_series()
+    return pl.select(pl.coalesce(ids, *prompts, pair)).to_series()
 
 
 def _keyed(
@@ -97,6 +102,11 @@ def _keyed(
     if are_ours and ids.count() and choices.everywhere("ids of bare pairs", _name_only_pairs(turned)):
         turned = turned.with_columns(ids := ids.clear(len(ids)))
     turned, keys = with_prompts(turned, bool(source.item_parts), choices)
+    if choices.is_part and not keys and BALLOT in rows and rows[BALLOT].count():
+        raise CrowdweaveError(
+            "A cluster keeps the pairs of one ranking together by their prompt, and these rankings have "
+            "none. Give them an item column, or run on one machine."
+        )
     turned = _with_votes_apart(turned, bool(keys), notes)
     pair = np.minimum(left, right) * len(candidates) + np.maximum(left, right)
     item = _combined(compact(pair, len(candidates) ** 2)[1], keys)

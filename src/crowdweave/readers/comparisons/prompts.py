@@ -13,6 +13,8 @@ from crowdweave.readers.item_keys import part_columns
 PROMPT, PROMPT_ID = INPUT + "prompt", INPUT + "prompt_id"
 PROMPTS = "prompt", "instruction", "question", "query"
 PROMPT_IDS = "promptid", "questionid", "queryid"
+BESIDE_IDS = "prompts beside ids"
+"""The choice that a task's prompts are a column of their own, so that several ids may share one."""
 
 
 def prompt_column(table: pl.DataFrame, choices: Choices | None = None) -> str | None:
@@ -38,7 +40,8 @@ def with_prompts(
     prompts = ids
     if column is not None:
         texts = candidates_in(rows[column])
-        prompts, rows = texts if not has_ids or _stand_for(texts, ids, choices) else ids, rows.drop(column)
+        are_texts = not has_ids or choices.anywhere(BESIDE_IDS, _stand_for(texts, ids, choices))
+        prompts, rows = texts if are_texts else ids, rows.drop(column)
         has_prompts, has_text = True, "text" in rows and is_filled(rows["text"], choices)
         if texts.dtype == pl.String and not (hints.is_id(column) or has_text):
             rows = rows.with_columns(text=texts)

@@ -118,6 +118,11 @@ def _read_ranks(document: Document, options: Options, candidate: Any, rank: Any)
     table = table.with_columns(row=ballot.rank("dense") - 1)
     if table["row"].is_unique().all() and not is_stated(options):
         return None  # Each item is one candidate, so its rank is a plain label.
+    if document.is_part:
+        raise CrowdweaveError(
+            f"A cluster needs each ranking in one row, and {document.name} has a row for each candidate. "
+            "Convert it with `crowdweave convert --to parquet`."
+        )
     own = {name: name.removeprefix(INPUT) for name in table.columns if name.startswith(INPUT)}
     own = {name: new for name, new in own.items() if _differs_within(table["row"], table[name])}
     own = {name: new for name, new in own.items() if new not in ("name", "rank", "row", "place", "text")}

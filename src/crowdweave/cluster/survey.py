@@ -1,0 +1,188 @@
+"""Encode each block of items on its own, and survey what the blocks hold."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from crowdweave.core.kind import Structured
+from crowdweave.core.labels import DEFAULT_TASK, FrameStyle, Labels, Task
+from crowdweave.core.receipt import Receipt
+from crowdweave.core.spelling import Spelling
+from crowdweave.core.values import TAG_SEPARATOR, as_numbers, as_text
+from crowdweave.core.votes import Votes
+from crowdweave.encoding.codes import SEPARATE, Rules, encode
+from crowdweave.encoding.inputs import INPUT
+from crowdweave.kinds.registry import kind_named, usual_kind
+from crowdweave.kinds.shared.limits import MOST_CLASSES
+from crowdweave.numerics.arrays import Ints
+from crowdweave.readers.choices import Choices
+from crowdweave.readers.options import Options, Source
+from crowdweave.readers.repeats import Repeated
+from crowdweave.readers.sources import with_labels
+
+# Past this many distinct labels a task holds numbers, which need no vocabulary, or else is refused.
+MOST_VALUES = 10 * MOST_CLASSES
+_EXAMPLE_ITEMS, _MOST_NOTES = 3, 30
+
+
+class _Unmerged(Spelling):
+    """Only the counts of all blocks can say which spelling stands."""
+
+    def merged(self, counts: Mapping[str, int]) -> dict[str, str]:
+        return {text: text for text in counts}
+
+
+class Reading(NamedTuple):
+    """How some blocks' rows became labels."""
+
+    choices: Choices
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+    dropped: Counter[str]
+
+
+class Encoded(NamedTuple):
+    """One block, in codes of its own."""
+
+    labels: Labels
+    gold: pl.DataFrame
+    given: pl.DataFrame
+    offered: list[str]
+    reading: Reading
+
+
+class Survey(NamedTuple):
+    """What some blocks hold. Each table but `given` has a task column."""
+
+    workers: pl.DataFrame
+    values: pl.DataFrame
+    """Each distinct `label`, or each of the terms of a kind with parts, and its count `n`."""
+    examples: pl.DataFrame
+    """The first few items, for messages, as `described` gives them."""
+    gold: pl.DataFrame
+    """What came with the labels."""
+    given: pl.DataFrame
+    """The distinct labels before any map or abstention, where there is one."""
+    offered: list[str]
+    """The columns that might have been inputs."""
+    inputs: dict[object, dict[str, bool]]
+    """By task: for each column that all these blocks keep, whether any of them fills it."""
+    kept: int
+    reading: Reading
+
+
+def kinds_with_parts(source: Source) -> dict[object, str]:
+    return {task: name for task, name in source.kinds.items() if isinstance(kind_named(name), Structured)}
+
+
+def encoded(rows: Source, options: Options, rules: Rules, choices: Choices) -> Encoded:
+    """Make labels of a block's rows. Only a kind with parts bears on that: the others are classes so far."""
+    source = with_labels(replace(rows, receipt=Receipt(0), warnings=()), options, choices)
+    table = source.table.drop([SEPARATE] if rules.repeats else [], strict=False)
+    task = pl.col("task") if "task" in table else pl.lit(DEFAULT_TASK)
+    kinds = dict.fromkeys(table.select(task).to_series().unique(), usual_kind(Votes).name)
+    spelling = _Unmerged({} if source.is_mapped else rules.spelling.mapping, rules.spelling.exact)
+    own_rules = replace(rules, spelling=spelling, is_part=True)
+    labels = encode(
+        table, source.receipt, own_rules, FrameStyle(), kinds | kinds_with_parts(rows), source.stated_inputs
+    )
+    if rules.repeats is None and "repeat" in labels.account.dropped:
+        repeated = Repeated(source, options)
+        if (parts := repeated.item_parts()) and not repeated.look_like_revisions(parts):
+            raise repeated.refusal(parts)  # Another block might come to another choice.
+    gold = table if "gold" in table else table.clear().with_columns(gold=pl.lit(None, pl.String))
+    gold = gold.filter(pl.col("gold").str.strip_chars() != "").select(
+        task.alias("task"), "item", label="gold"
+    )
+    given = table if spelling.mapping or rules.abstain else table.clear()
+    offered = [name for name in table.columns if name.startswith(INPUT)]
+    reading = Reading(choices, source.receipt.notes, source.warnings, Counter(labels.account.dropped))
+    labels = replace(labels, column_names=options.column_names)
+    return Encoded(labels, gold.unique(), _distinct(given.select("label")), offered, reading)
+
+
+def survey(block: Encoded) -> Survey:
+    labels = block.labels
+    workers = [labels.workers.gather(task.layout.members).to_frame("worker") for task in labels.tasks]
+    return Survey(
+        _by_task(labels, workers),
+        _capped(_by_task(labels, [*map(_counts, labels.tasks)])),
+        described(labels, [np.arange(min(len(task.items), _EXAMPLE_ITEMS)) for task in labels.tasks]),
+        block.gold,
+        block.given,
+        block.offered,
+        {task.name: {own.name: own.count() > 0 for own in task.inputs} for task in labels.tasks},
+        len(labels),
+        block.reading,
+    )
+
+
+def described(labels: Labels, items: Sequence[Ints]) -> pl.DataFrame:
+    """List these items of each task, with any `text` and inputs."""
+
+    def rows(task: Task, own: Ints) -> pl.DataFrame:
+        texts = [] if task.texts is None else [task.texts.alias("text")]
+        inputs = (column.alias(INPUT + column.name) for column in task.inputs)
+        return pl.DataFrame([task.items.alias("item"), *texts, *inputs])[own]
+
+    return _by_task(labels, [*map(rows, labels.tasks, items)])
+
+
+def _by_task(labels: Labels, parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    task = labels.task_names.gather(np.repeat(np.arange(len(parts)), [len(part) for part in parts]))
+    return stacked(*parts).insert_column(0, task.alias("task"))
+
+
+def stacked(*tables: pl.DataFrame) -> pl.DataFrame:
+    return pl.concat(tables, how="diagonal_relaxed")
+
+
+def _counts(task: Task) -> pl.DataFrame:
+    if not isinstance(task.kind, Structured):
+        return pl.DataFrame({"label": task.values, "n": np.bincount(task.label, minlength=len(task.values))})
+    terms = task.kind.terms(task)
+    return pl.DataFrame([*terms.items()], {"label": task.values.dtype, "n": pl.Int64}, orient="row")
+
+
+def merged(one: Survey, other: Survey) -> Survey:
+    values = [one.values, other.values]
+    if one.values.schema != other.values.schema:  # A map has turned some blocks' labels into text.
+        values = [own.with_columns(as_text(own["label"])) for own in values]
+    inputs = one.inputs | other.inputs
+    for task in one.inputs.keys() & other.inputs.keys():
+        own, theirs = one.inputs[task], other.inputs[task]
+        inputs[task] = {name: own[name] or theirs[name] for name in own if name in theirs}
+    choices, notes, warnings, dropped = (a + b for a, b in zip(one.reading, other.reading, strict=True))  # type: ignore[operator]
+    return Survey(
+        pl.concat([one.workers, other.workers]).unique(),
+        _capped(pl.concat(values).group_by("task", "label").sum()),
+        stacked(one.examples, other.examples).sort("item").group_by("task").head(_EXAMPLE_ITEMS),
+        stacked(one.gold, other.gold),
+        _distinct(pl.concat([one.given, other.given])),
+        [*dict.fromkeys(one.offered + other.offered)],
+        inputs,
+        one.kept + other.kept,
+        Reading(choices, _first_few(notes), _first_few(warnings), dropped),
+    )
+
+
+def _first_few(notes: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(notes))[:_MOST_NOTES]
+
+
+def _distinct(given: pl.DataFrame) -> pl.DataFrame:
+    return given.unique().sort("label").head(MOST_VALUES)
+
+
+def _capped(values: pl.DataFrame) -> pl.DataFrame:
+    """Numbers and words are capped apart, so that a stray word is still seen. Sets of tags all stay."""
+    if len(values) <= MOST_VALUES:
+        return values
+    values = values.sort("label")
+    place = pl.int_range(pl.len()).over("task", as_numbers(values["label"]).is_null())
+    is_set = pl.col("label").cast(pl.String).str.contains(TAG_SEPARATOR, literal=True)
+    return values.filter((place < MOST_VALUES) | is_set)
