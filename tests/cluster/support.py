@@ -48,7 +48,7 @@ def assert_same(spread, alone):
     assert_frame_equal(with_numbers_apart(spread.dataset), with_numbers_apart(alone.dataset), **close)
     assert_frame_equal(spread.probabilities, alone.probabilities, **close)
     assert_frame_equal(spread.tasks, alone.tasks, **close)
-    assert_frame_equal(spread.workers, alone.workers.select("task", "worker", "n_labels", "ability"), **close)
+    assert_frame_equal(spread.workers, alone.workers, **close)
     for name, table in spread.details.items():
         assert_frame_equal(table, alone.details[name], **close)
     assert spread.warnings == alone.warnings

@@ -6,8 +6,6 @@ import numpy as np
 import polars as pl
 
 import crowdweave as cw
-from crowdweave.pipeline.tables import decoded
-from crowdweave.pipeline.worker_tables import worker_checks
 
 
 def table_of(given, task=None):
@@ -43,4 +41,4 @@ def with_fields(table, **fields):
 
 
 def check(result, name):
-    return decoded(result._outcome.labels, worker_checks(result._outcome)[name][0]())
+    return result.details[name]

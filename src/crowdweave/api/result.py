@@ -253,11 +253,12 @@ def outcome_of(result: Result, *declarations: object) -> Outcome:
 class _Details(Mapping[str, Table]):
     def __init__(self, result: Result) -> None:
         found = result._found
-        coded = {**found.details, **(worker_checks(found) if found.blocks.is_at_hand else {})}
         self.builders: dict[str, Callable[[], Table]] = {
-            name: partial(self._decoded, result, name, parts) for name, parts in coded.items()
+            name: partial(self._decoded, result, name, parts) for name, parts in found.details.items()
         }
-        if found.blocks.is_at_hand and has_mistakes_table(found):
+        for name, build in worker_checks(found).items():
+            self.builders[name] = partial(result._table, f"details/{name}", build)
+        if has_mistakes_table(found):
             table = partial(result._polars, "details/mistakes", mistakes)
             self.builders["mistakes"] = lambda: styled_mistakes(table(), found.labels)
 

@@ -183,6 +183,7 @@ def _recoded(own: Task | None, task: Task, seats: Ints, codes: Codes, spelling: 
         seconds=own.seconds,
         texts=own.texts,
         particulars=own.particulars,
+        is_gold=own.is_gold,
         inputs=own.inputs.select(task.inputs.columns),
         gold=pick(task.gold, row),
         kept_classes=task.classes,

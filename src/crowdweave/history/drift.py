@@ -18,7 +18,7 @@ from crowdweave.history.track_records import past_of
 from crowdweave.pipeline.outcome import Outcome
 from crowdweave.quality.accuracy import Skill
 from crowdweave.quality.assessment import assess
-from crowdweave.quality.drift import Drift, drift_of, drifting, luck_alone, on_record, skill_among
+from crowdweave.quality.drift import Drift, drift_of, drifting, luck_alone, on_record, portion_of, skill_among
 from crowdweave.quality.workers import WATCH, Finding, Past
 
 
@@ -62,9 +62,9 @@ class _Comparisons:
 
 def compare(task: Task, fit: TaskFit[Any], workers: pl.Series, recalled: Recall) -> Comparison:
     layout, present = task.layout, recalled.present
-    is_present = recalled.is_present[layout.task]
     measured = assess(task, fit)
-    now, n_now = skill_among(measured, is_present), layout.by_worker(is_present).astype(int)
+    some = measured.graded(portion_of, recalled.is_present[layout.task])
+    now, n_now = skill_among(measured, some), some.n_labels
     others = [(recalled.batches[part.batch], part.task, part.id) for part in comparable(task, recalled)]
     stored = recalled.returning.drop("counts").join(
         _about(others, present, recalled.weights), on="part", maintain_order="left"
@@ -79,7 +79,7 @@ def compare(task: Task, fit: TaskFit[Any], workers: pl.Series, recalled: Recall)
         now, n_now, worker, luck_alone(skill, n_before, task.kind.skill.is_correlation), n_before, weight
     )
 
-    shown = on_record(measured, is_present)._asdict()
+    shown = on_record(measured, some)._asdict()
     current = pl.DataFrame({"n_labels": n_now, **shown}, nan_to_null=True).with_row_index("worker")
     current = current.cast({"worker": pl.Int64}).filter(
         pl.col("worker").is_in(stored["worker"].implode()), pl.col("n_labels") > 0

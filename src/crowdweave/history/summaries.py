@@ -14,24 +14,30 @@ from crowdweave.engine.run import Run
 from crowdweave.history.rows import KEY, SUMMARY, Part, classes_of, restored
 from crowdweave.history.store import Store
 from crowdweave.models.auto import Auto
-from crowdweave.numerics.arrays import Bools
+from crowdweave.numerics.arrays import Bools, Floats
 from crowdweave.pipeline.outcome import fit_model
 from crowdweave.quality.assessment import assess
-from crowdweave.quality.drift import on_record
+from crowdweave.quality.drift import on_record, portion_of
+from crowdweave.quality.graded import Graded
 
 
 def summaries_of(task: Task, fit: TaskFit[Any], workers: pl.Series, among: Bools) -> pl.DataFrame:
     """A row for each worker of the labels `among`. Labels that meet no other and no gold are not counted."""
     layout, measured = task.layout, assess(task, fit)
+    some = measured.graded(portion_of, among)
     # A task too small to show skill still adds to a record that may.
-    weight = replace(measured.checks, trusts_agreement=True).counted * among
+    weight = measured.graded(_counted) * among
     columns = {
         "worker": as_text(workers).gather(layout.members),
         "n_labels": layout.by_worker(among).astype(int),
-        **on_record(measured, among)._asdict(),
+        **on_record(measured, some)._asdict(),
         "counts": needs(task, Remembered, "A history").pack(task, fit, weight),
     }
     return pl.DataFrame(columns, SUMMARY, nan_to_null=True).filter(pl.col("n_labels") > 0)
+
+
+def _counted(_: Task, own: Graded) -> Floats:
+    return replace(own.checks, trusts_agreement=True).counted
 
 
 def refitted(store: Store, part: Part, without: pl.DataFrame | None = None) -> tuple[Part, pl.DataFrame]:

@@ -1,7 +1,6 @@
 """What a history adds to the verdicts: each worker's work batch by batch, with every label counted once."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,9 +16,9 @@ from crowdweave.history.habits import earlier_labels, follows_order, one_answer_
 from crowdweave.history.recall import Recall, comparable
 from crowdweave.history.records import PastTask
 from crowdweave.numerics.arrays import Ints
-from crowdweave.quality.accuracy import LabelScores, typical_of
+from crowdweave.quality.accuracy import typical_of
 from crowdweave.quality.assessment import Assessment, assess
-from crowdweave.quality.drift import skill_among
+from crowdweave.quality.drift import portion_of, skill_among
 from crowdweave.quality.signs import Sentences
 from crowdweave.quality.track_record import Stints, track_record
 from crowdweave.quality.verdicts import are_stopped
@@ -83,15 +82,9 @@ def _borrowed(task: Task, stored: Sequence[PastTask]) -> Sentences:
 
 def _at_hand(measured: Assessment, recalled: Recall, ages: Mapping[int, int], batch: int) -> Stints:
     layout = measured.task.layout
-    among = recalled.batch_of[layout.task] == batch
-    scored = replace(measured, marks=LabelScores(*(own * measured.is_scored for own in measured.marks)))
-    skill, n_labels = skill_among(scored, among), layout.by_worker(among)
-    own = (
-        n_labels,
-        layout.by_worker(measured.checks.counted * among),
-        skill.accuracy,
-        skill.seen * ~measured.is_deadlocked,
-    )
+    some = measured.graded(portion_of, recalled.batch_of[layout.task] == batch, True)
+    skill = skill_among(measured, some)
+    own = some.n_labels, some.n_compared, skill.accuracy, skill.seen * ~measured.is_deadlocked
     standards = measured.chance, typical_of(skill, measured.chance).median
     return _measured(np.arange(layout.n_workers), ages[batch], recalled.weights[batch], *own, *standards)
 

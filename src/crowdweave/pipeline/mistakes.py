@@ -15,18 +15,21 @@ from crowdweave.writers.frames import Table, styled
 
 
 def has_mistakes_table(outcome: Outcome) -> bool:
-    return any(task.layout.n_labels and isinstance(task.kind, Assessable) for task in outcome.labels.tasks)
+    tasks = (task for task in outcome.labels.tasks if task.layout.n_labels or not outcome.blocks.is_at_hand)
+    return any(isinstance(task.kind, Assessable) for task in tasks)
 
 
 @step("Finding the workers' mistakes")
 def mistakes(outcome: Outcome) -> pl.DataFrame:
     """Make the table. The inputs come last, after `confidence`."""
-    found = [(task, own) for task, fit in outcome.fitted if (own := mistakes_of(task, fit))]
+    every = outcome.each(lambda task, fit, total: mistakes_of(task, fit, total=total))
+    found = [(task, own) for task, own in zip(outcome.labels.tasks, every, strict=True) if own]
     table = stack([_rows(outcome.labels, *own) for own in found], ("label", "answer"))
     if any(own.tolerance is not None for _, own in found):
         tolerances = [own.tolerance for _, own in found for _ in own.item]
         table.insert_column(table.width - 1, pl.Series("tolerance", tolerances, pl.Float64))
-    return pl.DataFrame([*table, *inputs_beside(table, [(task, own.item) for task, own in found])])
+    items = [(replace(task, items=own.ids, inputs=own.inputs), None) for task, own in found]
+    return pl.DataFrame([*table, *inputs_beside(table, items)])
 
 
 def styled_mistakes(table: pl.DataFrame, labels: Labels) -> Table:
@@ -42,7 +45,7 @@ def _rows(labels: Labels, task: Task, found: Mistakes) -> pl.DataFrame:
     label, answer = (own if keeps_lists(labels) else as_cells(own) for own in (found.label, found.answer))
     columns = {
         "worker": pick(labels.workers, task.layout.members[found.worker]),
-        "item": pick(task.items, found.item),
+        "item": found.ids,
         "label": label,
         "answer": answer,
         "against": pick(pl.Series(AGAINST), found.against),

@@ -15,6 +15,7 @@ from crowdweave.core.watching import step
 from crowdweave.engine.run import Run
 from crowdweave.models.base import Model
 from crowdweave.pipeline.questions import Details, ask, fit_questions, joined, refuse_unsuited
+from crowdweave.quality.assessment import Assessment, assess
 from crowdweave.quality.workers import Past
 
 
@@ -99,7 +100,16 @@ class Outcome:
     def opened(self) -> Iterator["Outcome"]:
         """Make the blocks of a finished job ready for passes. A cluster is left holding nothing after."""
         with self.blocks.opened(self.run) as blocks:
-            yield self if blocks is self.blocks else replace(self, blocks=blocks)
+            if blocks is self.blocks:
+                yield self
+                return
+            # What is cached for a fit, such as its assessment, may point to blocks that are now gone.
+            yield replace(self, blocks=blocks, fits=tuple(map(replace, self.fits)))
+
+    @property
+    def assessments(self) -> list[Assessment]:
+        """Measure every task's workers. From then on `assess` finds them without being given the total."""
+        return self.each(assess)
 
     def refitted(self, labels: Labels, run: Run) -> "Outcome":
         """Fit the same model again, and keep the further tables that the new fit does not make."""

@@ -24,9 +24,9 @@ from crowdweave.pipeline.scores import (
 )
 from crowdweave.pipeline.tables import names_apart, stack, task_frame
 from crowdweave.quality import rates
+from crowdweave.quality.checks import questions_of
 from crowdweave.quality.margins import margin_of
 from crowdweave.quality.means import Estimator
-from crowdweave.quality.reference import questions_of
 from crowdweave.writers.frames import Table, styled
 
 _COLUMNS = "task", "label", "share", "mean", "low", "high", "raw_share", "raw_mean", "n_gold", "method"

@@ -19,9 +19,9 @@ from crowdweave.numerics.arrays import Floats, leaders, ratio, row_sums, shares
 from crowdweave.pipeline.groups import having_inputs
 from crowdweave.pipeline.outcome import fit_model
 from crowdweave.quality.cautions import subject
+from crowdweave.quality.checks import questions_of
 from crowdweave.quality.gold import looks_hand_picked
 from crowdweave.quality.means import Scores, unseen_error
-from crowdweave.quality.reference import questions_of
 
 Drawn = Literal["random", "by-class", "by-answer", "hand-picked"]
 # In a kind's usual distances. Farther labels are drawn in, so that one slip cannot blow up every interval.

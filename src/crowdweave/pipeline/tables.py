@@ -18,7 +18,7 @@ from crowdweave.models.registry import name_of
 from crowdweave.numerics.arrays import Bools, Floats, Ints, column_sums, offsets_of
 from crowdweave.pipeline.outcome import Outcome
 from crowdweave.quality.answers import FLAGS, answered, decide, flags_of
-from crowdweave.quality.assessment import shifts_in
+from crowdweave.quality.shift import shifts_of
 from crowdweave.quality.workers import judge_workers
 
 _LISTED_SHARES = 20
@@ -114,18 +114,20 @@ def probabilities(outcome: Outcome) -> pl.DataFrame:
 
 @step("Judging the workers")
 def workers(outcome: Outcome) -> pl.DataFrame:
-    """Verdicts need all the labels in one process, and are left out elsewhere."""
-    labels, parts = outcome.labels, []
-    shifts = shifts_in(labels.tasks, outcome.fits) if outcome.blocks.is_at_hand else None
-    for (task, fit), total in zip(outcome.fitted, outcome.totals, strict=True):
-        _, n_labels = total(_sizes)
+    measured = outcome.assessments
+    shifts = shifts_of([own.clues for own in measured])
+
+    def rows(task: Task, fit: TaskFit[Any], _: Total) -> pl.DataFrame:
+        n_labels, ids = (
+            measured[task.layout.task].per_worker,
+            pick(outcome.labels.workers, task.layout.members),
+        )
         ability = np.where(n_labels > 0, np.nan if fit.ability is None else fit.ability, np.nan)
-        ids = pick(labels.workers, task.layout.members)
-        columns = {"worker": ids, "n_labels": n_labels, "ability": ability}
-        if shifts:
-            columns |= judge_workers(task, fit, outcome.findings_on(task), shifts[task.layout.task])
-        parts.append(task_frame(labels, task, columns))
-    return stack(parts)
+        judged = judge_workers(task, fit, outcome.findings_on(task), shifts[task.layout.task])
+        columns = {"worker": ids, "n_labels": n_labels, "ability": ability, **judged}
+        return task_frame(outcome.labels, task, columns)
+
+    return stack(outcome.each(rows))
 
 
 def tasks(outcome: Outcome) -> pl.DataFrame:

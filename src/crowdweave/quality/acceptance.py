@@ -10,12 +10,13 @@ import numpy as np
 from crowdweave.core.errors import counted
 from crowdweave.core.fit import HeldOut, TaskFit
 from crowdweave.core.kind import Classed, Decisions, SingleChoice
-from crowdweave.core.labels import Task
+from crowdweave.core.labels import Task, at_hand
 from crowdweave.numerics.arrays import Bools, Floats, ratio, row_maxima, row_sums, shares, sum_by, winners
 from crowdweave.numerics.intervals import Z95, wilson
 from crowdweave.quality.answers import answered, decide
+from crowdweave.quality.checks import questions_of
 from crowdweave.quality.gold import looks_hand_picked, times_given
-from crowdweave.quality.reference import Reference, checks_of, questions_of
+from crowdweave.quality.sweeps import references
 
 FEWEST_GOLD = 10
 NO_CEILING = "The expected error is no ceiling, but an audit certifies one (crowdweave audit, or cw.audit)."
@@ -117,10 +118,10 @@ class Screening:
         has_records = isinstance(self.task.kind, Classed) and self.task.layout.n_labels
         if not (self.gives_shares and len(self.confidence) and has_records):
             return 1 - self.confidence
-        right, checks = np.ones(len(self.task.items)), checks_of(self.task)
-        for votes, table in questions_of(self.task, self.fit.answers):
-            if votes.n_classes > 1:
-                right *= row_sums(winners(table) * Reference(votes, table, checks).probabilities)
+        right = np.ones(len(self.task.items))
+        held = references(self.task, at_hand(self.task, self.fit.answers))(lambda _, own: own)
+        for (_, table), own in zip(questions_of(self.task, self.fit.answers), held, strict=False):
+            right *= row_sums(winners(table) * own.probabilities)
         # An answer from features alone has a probability already.
         right = np.where(self.task.layout.per_item > 0, right, self.decisions.confidence)
         return np.asarray(1 - right[self.is_open])

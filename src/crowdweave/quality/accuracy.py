@@ -6,7 +6,6 @@ estimate and a score interval have closed forms. Where the reference is gold the
 Wilson's interval.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,6 @@ import numpy as np
 from crowdweave.core.votes import Layout
 from crowdweave.numerics.arrays import Bools, Floats, Ints, ratio, sum_by
 from crowdweave.numerics.intervals import Z
-from crowdweave.quality.reference import Reference
 
 _LEAST_INFORMATION = 1e-6
 # In a crowd of guessers the typical worker is no standard, so it is held this far from chance to perfect.
@@ -64,18 +62,6 @@ class Typical(NamedTuple):
     mean: float
 
 
-def credits_of(reference: Reference) -> CreditMoments:
-    """Each label's credit, against what the others or gold say of its item."""
-    votes = reference.votes
-    columns = np.empty((5, votes.n_labels))
-    # The credit is the score function at this accuracy: between the crowd's and a guesser's.
-    pivot = (max(reference.crowd, 1 / votes.n_classes) + 1 / votes.n_classes) / 2
-    for span, if_right in reference.blocks():
-        columns[:, span] = credits_given(if_right, reference.mistakes(if_right), votes.label[span], pivot)
-    columns *= reference.checks.counted
-    return CreditMoments(*columns)
-
-
 def credits_given(if_right: Floats, if_wrong: Floats, label: Ints, pivot: float) -> Floats:
     """Give `CreditMoments` as rows, from what a worker would say if right or wrong (classes by labels)."""
     credit = (if_right - if_wrong) / (pivot * if_right + (1 - pivot) * if_wrong)
@@ -85,18 +71,6 @@ def credits_given(if_right: Floats, if_wrong: Floats, label: Ints, pivot: float)
     square_right, square_wrong = (np.einsum("kn,kn,kn->n", p, credit, credit) for p in (if_right, if_wrong))
     earned = credit[label, np.arange(len(possible))]
     return np.array([earned, possible, square_wrong, square_right - square_wrong, possible**2])
-
-
-def pooled(questions: Sequence[CreditMoments], layout: Layout) -> CreditMoments:
-    """The mean over an item's tags, with its variance raised as far as their errors go together."""
-    if len(questions) == 1:
-        return questions[0]
-    earned, possible, *variance = (np.sum(column, axis=0) for column in zip(*questions, strict=True))
-    own = ratio(layout.by_worker(earned), layout.by_worker(possible), empty=0)[layout.worker]
-    apart = sum(((one.earned - own * one.possible) ** 2).sum() for one in questions)
-    together = max(((earned - own * possible) ** 2).sum() / apart, 1) if apart > 0 else 1
-    n = len(questions)
-    return CreditMoments(earned / n, possible / n, *(part * together / n**2 for part in variance))
 
 
 def totals_of(credits: CreditMoments, layout: Layout, among: Bools) -> CreditMoments:

@@ -17,9 +17,9 @@ from crowdweave.engine.run import Run
 from crowdweave.numerics.arrays import Floats, Ints, column_sums, leaders, row_counts, row_maxima, sum_by
 from crowdweave.quality.camps import has_camps
 from crowdweave.quality.chance import at_chance
+from crowdweave.quality.checks import questions_of
 from crowdweave.quality.contradiction import GoldSums, contradicted, gold_sums, is_one_sided
 from crowdweave.quality.guessers import guessers
-from crowdweave.quality.reference import questions_of
 from crowdweave.quality.scale import origin_of
 from crowdweave.quality.signs import FEWEST_LABELS
 

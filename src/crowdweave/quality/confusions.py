@@ -1,23 +1,21 @@
-"""Which classes get mistaken for which: by each worker, and by the crowd."""
+"""Which classes each worker mistakes for which, and which they lean toward."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from crowdweave.core.errors import listed
 from crowdweave.core.fit import Columns
-from crowdweave.core.labels import Task
-from crowdweave.core.votes import Votes
-from crowdweave.numerics.arrays import Bools, Floats, Ints, column_sums, compact, ratio, row_sums, sum_by
-from crowdweave.quality.reference import LabelChecks, Reference
+from crowdweave.core.labels import Task, Total
+from crowdweave.core.votes import Pairs
+from crowdweave.numerics.arrays import Floats, Ints, column_sums, compact, ratio, row_sums, sum_by
+from crowdweave.quality.graded import Graded
 from crowdweave.quality.signs import FEWEST_LABELS, Sentences, surprise
 
 _FEWEST_MISTAKES = 5
 _SURPRISING = 7.0
 _LEANING = 4.0
 _LEAST_LEAN = 0.05
-_MOST_PAIRS = 10
-_EXAMPLES = 3
 
 
 class Favourites(NamedTuple):
@@ -31,12 +29,13 @@ class Favourites(NamedTuple):
     """The same for gold or the other workers, on the same items."""
 
 
-def worker_confusions(reference: Reference, weights: Floats, accuracy: Floats) -> Columns:
+def worker_confusions(graded: Total, pairs: Pairs, accuracy: Floats) -> Columns:
     """How often each worker is expected to have given `label` for `truth`, beside the rest."""
-    votes, pairs = reference.votes, reference.votes.pairs
-    cells = _truths_behind(reference, weights, accuracy)
-    rows, alike = sum_by(pairs.worker, cells, votes.n_workers), sum_by(pairs.label, cells, votes.n_classes)
-    pair, truth = np.nonzero((cells.round(9) >= 0.5) & (pairs.label[:, None] != np.arange(votes.n_classes)))
+    cells = _truths_behind(*graded(_truths), pairs, accuracy)
+    rows, alike = sum_by(pairs.worker, cells, len(accuracy)), sum_by(pairs.label, cells, cells.shape[1])
+    pair, truth = np.nonzero(cells >= 0.5 - 5e-10)
+    is_mistake = pairs.label[pair] != truth
+    pair, truth = pair[is_mistake], truth[is_mistake]
     worker, label, count = pairs.worker[pair], pairs.label[pair], cells[pair, truth]
     seen = rows[worker, truth]
     theirs = ratio(alike[label, truth] - count, (column_sums(rows)[truth] - seen).round(9)).clip(0, 1)
@@ -51,52 +50,45 @@ def worker_confusions(reference: Reference, weights: Floats, accuracy: Floats) -
     return {name: values[order] for name, values in {**columns, "others_share": theirs}.items()}
 
 
-def _truths_behind(reference: Reference, weights: Floats, accuracy: Floats) -> Floats:
-    """The pairs of a worker and a label, by true classes: the expected counts.
+def _truths(task: Task, own: Graded) -> tuple[Floats | int, Floats, Floats]:
+    """Count the pairs by true classes, on any gold and elsewhere, and then each worker's labels."""
+    (reference,), weight, on_gold = own.answers.references, own.weight, own.checks.on_gold
+    known = reference.cells(weight * on_gold) if on_gold.any() else 0
+    return known, reference.cells(weight * ~on_gold), task.layout.by_worker(weight)
+
+
+def _truths_behind(known: Any, cells: Floats, n: Floats, pairs: Pairs, accuracy: Floats) -> Floats:
+    """The pairs of a worker and a label, by true classes: the expected counts. It writes over `cells`.
 
     To count every difference from the others would charge a good worker with their errors. So beyond gold, a
     worker has as many mistakes as their accuracy says, and they go where the truth most likely differs.
     """
-    votes, pairs, on_gold = reference.votes, reference.votes.pairs, reference.checks.on_gold
-    matrix, is_wrong = votes.matrix.copy(), pairs.label[:, None] != np.arange(votes.n_classes)
-
-    def counts(among: Bools) -> Floats:
-        matrix.data = weights * among
-        return np.asarray(matrix.T @ reference.probabilities)
-
-    known, guessed = counts(on_gold), counts(~on_gold)
-    given, wrong = row_sums(guessed), row_sums(guessed * is_wrong)
-    due = (1 - np.nan_to_num(accuracy, nan=1)) * votes.by_worker(weights)
-    due -= sum_by(pairs.worker, row_sums(known * is_wrong), votes.n_workers)
-    factor = ratio(due.clip(0), sum_by(pairs.worker, wrong, votes.n_workers), empty=0)[pairs.worker]
+    on_diagonal, given = (np.arange(len(cells)), pairs.label), row_sums(cells)
+    cells[on_diagonal] = 0
+    wrong, due = row_sums(cells), (1 - np.nan_to_num(accuracy, nan=1)) * n
+    if np.ndim(known):
+        due -= sum_by(pairs.worker, row_sums(known) - known[on_diagonal], len(n))
+    factor = ratio(due.clip(0), sum_by(pairs.worker, wrong, len(n)), empty=0)[pairs.worker]
     factor = np.minimum(factor, ratio(given, wrong, empty=0))
-    return known + np.where(is_wrong, guessed * factor[:, None], (given - wrong * factor)[:, None])
+    cells *= factor[:, None]
+    cells[on_diagonal] = given - wrong * factor
+    cells += known
+    return cells
 
 
-def favourites_of(reference: Reference, weights: Floats, accuracy: Floats) -> Favourites:
+def favourites_of(graded: Total, accuracy: Floats) -> Favourites:
     """Who gives a class clearly more often than their accuracy explains, and than the others do."""
-    votes, checks = reference.votes, reference.checks
-    expected, variance = np.zeros((2, votes.n_workers, votes.n_classes))
-    for span, truth in reference.blocks():
-        worker = votes.worker[span]
-        right = np.nan_to_num(accuracy[worker])
-        chances = right * truth + (1 - right) * reference.mistakes(truth)
-        members, seat = compact(worker, votes.n_workers)
-        for table, each in (expected, chances), (variance, chances * (1 - chances)):
-            table[members] += sum_by(seat, (each * weights[span]).T, len(members))
-    given = sum_by(votes.worker * votes.n_classes + votes.label, weights, expected.size).reshape(
-        expected.shape
-    )
-    excess, n = given - expected, votes.by_worker(weights)
-    if (is_known := n >= FEWEST_LABELS).any():
+    given, expected, variance = graded(_uses, np.nan_to_num(accuracy))
+    excess, n = given - expected, row_sums(given)
+    if (is_known := n >= FEWEST_LABELS - 1e-9).any():
         # What everyone gives too often is a fault in the classes' estimated shares.
         excess -= n[:, None] * np.median(excess[is_known] / n[is_known, None], axis=0)
     excess = excess.clip(0)
     # Bernstein's bound, as minus its logarithm.
     odd = ratio(excess**2, 2 * (variance + excess / 3), empty=0) * (excess >= _LEAST_LEAN * n[:, None])
-    who = np.flatnonzero((odd.max(axis=1) > _LEANING + np.log(votes.n_classes - 1)) & ~np.isnan(accuracy))
+    who = np.flatnonzero((odd.max(axis=1) > _LEANING + np.log(odd.shape[1] - 1)) & ~np.isnan(accuracy))
     label = odd.argmax(axis=1)
-    theirs = votes.by_worker(weights * _backing(votes, checks, label[votes.worker]))[who]
+    theirs = graded(_backing, label)[who] if len(who) else np.zeros(0)
     label = label[who]
     is_own = given[who, label] - theirs > excess[who, label] / 2
     return Favourites(
@@ -104,12 +96,30 @@ def favourites_of(reference: Reference, weights: Floats, accuracy: Floats) -> Fa
     )
 
 
-def _backing(votes: Votes, checks: LabelChecks, asked: Ints) -> Floats:
-    """By label: whether gold is the class asked about, or else the share of the other workers who gave it."""
-    own = np.bincount(checks.turn, checks.weight * (votes.label == asked))[checks.turn]
-    others = votes.tally(checks.weight)[votes.item, asked] - own
-    share = ratio(others, (votes.workers_per_item - 1)[votes.item], empty=0)
-    return np.where(checks.on_gold, votes.gold[votes.item] == asked, share)
+def _uses(task: Task, own: Graded, accuracy: Floats) -> Floats:
+    """Workers by classes: how often each was given, how often it was to be expected, and the variance."""
+    (reference,), weight, n_workers = own.answers.references, own.weight, task.layout.n_workers
+    votes = reference.votes
+    given, expected, variance = uses = np.zeros((3, n_workers, votes.n_classes))
+    for span, truth in reference.stretches():
+        right = accuracy[worker := votes.worker[span]]
+        chances = right * truth + (1 - right) * reference.mistakes(truth)
+        members, seat = compact(worker, n_workers)
+        weighted = chances * weight[span]
+        for table, each in (expected, weighted), (variance, weighted * (1 - chances)):
+            table[members] += sum_by(seat, each.T, len(members))
+    given[votes.pairs.worker, votes.pairs.label] = sum_by(votes.pairs.code, weight, len(votes.pairs.label))
+    return uses
+
+
+def _backing(task: Task, own: Graded, favourite: Ints) -> Floats:
+    """By worker: how often gold, or else a share of the other workers, gave their favourite class."""
+    votes, checks, item = task.votes, own.checks, task.layout.item
+    asked = favourite[votes.worker]
+    theirs = np.bincount(checks.turn, checks.weight * (votes.label == asked))[checks.turn]
+    others = votes.tally(checks.weight)[item, asked] - theirs
+    share = ratio(others, (task.layout.workers_per_item - 1)[item], empty=0)
+    return votes.by_worker(own.weight * np.where(checks.on_gold, votes.gold[item] == asked, share))
 
 
 def leanings(task: Task, favourites: Favourites) -> Sentences:
@@ -132,22 +142,3 @@ def habits(task: Task, confusions: Columns) -> Sentences:
         f"(others: {theirs[row]:.0%})."
         for row in rows[np.argsort(odd[rows], kind="stable")]
     }
-
-
-def confused_classes(votes: Votes) -> Columns:
-    """The pairs of classes that most often meet on an item, each with the items split most evenly."""
-    from scipy.sparse import csc_array, triu
-
-    shape = votes.n_items, votes.n_classes
-    tally = csc_array((np.ones(votes.n_labels), (votes.item, votes.label)), shape=shape)
-    given = tally.sign()
-    met = triu(given.T @ given, k=1).tocoo()
-    rows = []
-    for pair in np.lexsort((met.col, met.row, -met.data))[:_MOST_PAIRS]:
-        one, other = met.row[pair], met.col[pair]
-        both = tally[:, [one, other]].toarray().min(axis=1)
-        items = np.flatnonzero(both)
-        examples = items[np.argsort(-both[items] / votes.per_item[items], kind="stable")[:_EXAMPLES]]
-        rows += [(one, other, len(items), item) for item in examples]
-    columns = np.array(rows, int).reshape(-1, 4).T
-    return dict(zip(("label", "other_label", "n_items", "item"), columns, strict=True))

@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdweave.core.errors import counted
+from crowdweave.core.labels import Task
 from crowdweave.numerics.arrays import Bools, Floats, Ints, ratio, sum_by
 from crowdweave.numerics.intervals import Z, fisher, wilson
 from crowdweave.quality.accuracy import Skill
 from crowdweave.quality.assessment import Assessment
+from crowdweave.quality.graded import Graded
 from crowdweave.quality.shift import shifts_of
 from crowdweave.quality.signs import FEWEST_LABELS, Sentences
 from crowdweave.quality.stated import stated_skill
@@ -32,33 +34,50 @@ class Drift(NamedTuple):
     drifted: Bools
 
 
-def skill_among(measured: Assessment, labels: Bools) -> Skill:
+class Portion(NamedTuple):
+    """By worker: sums over some of the labels."""
+
+    n_labels: Ints
+    n_compared: Floats
+    earned: Floats
+    possible: Floats
+    whole: Floats
+    """What was possible on all their labels."""
+
+
+def portion_of(task: Task, own: Graded, labels: Bools, if_scored: bool = False) -> Portion:
+    """Sum up these of a block's labels, and if asked only the marks on which the skill rests."""
+    by_worker = task.layout.by_worker
+    earned, possible = (column * own.is_scored for column in own.marks) if if_scored else own.marks
+    sums = (by_worker(column * labels) for column in (own.checks.counted, earned, possible))
+    return Portion(by_worker(labels).astype(int), next(sums), next(sums), next(sums), by_worker(possible))
+
+
+def skill_among(measured: Assessment, some: Portion) -> Skill:
     """Each worker's skill on some of the labels, with an interval for luck alone."""
-    layout, marks, whole = measured.task.layout, measured.marks, measured.skill
-    is_whole = layout.by_worker(~labels) == 0
+    whole, is_whole = measured.skill, some.n_labels == measured.per_worker
     if is_whole.all():
         return whole
-    possible = layout.by_worker(marks.possible * labels)
-    seen = whole.seen * ratio(possible, layout.by_worker(marks.possible), empty=0).clip(0, 1)
-    accuracy = np.where(seen > 1e-6, ratio(layout.by_worker(marks.earned * labels), possible), np.nan)
+    seen = whole.seen * ratio(some.possible, some.whole, empty=0).clip(0, 1)
+    accuracy = np.where(seen > 1e-6, ratio(some.earned, some.possible), np.nan)
     if measured.task.kind.skill.is_correlation:
         accuracy = accuracy.clip(-1, 1)
         low, high = fisher(accuracy, seen)
     else:
         accuracy = accuracy.clip(0, 1)
         low, high = wilson(accuracy * seen, seen)
-    some = accuracy, np.minimum(low, accuracy), np.maximum(high, accuracy), seen
-    return Skill(*(np.where(is_whole, *pair) for pair in zip(whole, some, strict=True)))
+    part = accuracy, np.minimum(low, accuracy), np.maximum(high, accuracy), seen
+    return Skill(*(np.where(is_whole, *pair) for pair in zip(whole, part, strict=True)))
 
 
-def on_record(measured: Assessment, labels: Bools) -> Skill:
+def on_record(measured: Assessment, some: Portion) -> Skill:
     """`skill_among` as it is kept and shown, with an interval that carries the crowd's shared error.
 
     The accuracy itself is not shifted, or a batch with gold would look like a fall from one without.
     """
-    whole, (accuracy, low, high, seen) = measured.skill, skill_among(measured, labels)
+    whole, (accuracy, low, high, seen) = measured.skill, skill_among(measured, some)
     stated = stated_skill(measured, shifts_of([measured.clues])[0])
-    is_whole = measured.task.layout.by_worker(~labels) == 0
+    is_whole = some.n_labels == measured.per_worker
 
     def widened(end: Floats, narrow: Floats, wide: Floats, side: int) -> Floats:
         added = ((wide - whole.accuracy) ** 2 - (narrow - whole.accuracy) ** 2).clip(0)

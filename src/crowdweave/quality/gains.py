@@ -14,12 +14,13 @@ import numpy as np
 
 from crowdweave.core.fit import TaskFit
 from crowdweave.core.kind import Kind, needs
-from crowdweave.core.labels import Task
+from crowdweave.core.labels import Task, at_hand
 from crowdweave.core.votes import Votes
 from crowdweave.numerics.arrays import Bools, Floats, Ints, ratio, row_sums, shares
 from crowdweave.numerics.logspace import safe_log, sigmoid, softmax, vote_weight
 from crowdweave.quality.answers import answered
-from crowdweave.quality.reference import Reference, checks_of, questions_of
+from crowdweave.quality.checks import questions_of
+from crowdweave.quality.sweeps import references
 
 MOST_MORE = 10
 _EASE_BORDERS = np.linspace(0, 1, 21)
@@ -69,10 +70,12 @@ def outlook_of(fitted: Iterable[tuple[Task, TaskFit[Any]]], gives_shares: bool =
 
 def outlook_by_votes(task: Task, fit: TaskFit[Floats], gives_shares: bool) -> Outlook:
     each = []
-    for votes, probabilities in questions_of(task, fit.answers):
+    asked = questions_of(task, fit.answers)
+    if gives_shares:
+        held = references(task, at_hand(task, fit.answers))(lambda _, own: own)
+        asked = [(own.votes, own.probabilities) for own in held]
+    for votes, probabilities in asked:
         if votes.n_classes > 1 and votes.n_labels:
-            if gives_shares:
-                probabilities = Reference(votes, probabilities, checks_of(task)).probabilities
             each.append(_for_classes(votes, np.where(answered(task, fit)[:, None], probabilities, 1.0)))
     if not each:
         return first_labels(task)

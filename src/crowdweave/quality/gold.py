@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from crowdweave.core.kind import Classed, Scaled
-from crowdweave.core.labels import Task, Total
-from crowdweave.numerics.arrays import Floats, compact, ratio, sum_by
+from crowdweave.core.labels import Task, Total, at_hand
+from crowdweave.numerics.arrays import Bools, Floats, compact, ratio, sum_by
 from crowdweave.quality.scale import ratings_of
 
 _CLEARLY = 3.3
@@ -17,19 +17,31 @@ _FEWEST_OF_A_PEER = 10
 _ROUNDING = 1e-10
 
 
-def without_peers_gold(task: Task) -> Task:
+def without_peers_gold(task: Task, total: Total) -> Total:
     """Gold written by someone who also labels like the rest is one more label.
 
     Scored against it, the rest would be charged with its author's errors, and the author would come out best.
     """
+    if not task.has_gold.any():
+        return total
+    n_written, n_ordinary = total(_roles)
+    return total.map(_without_gold_of, n_ordinary >= _FEWEST_OF_A_PEER) if n_written else total
+
+
+def _roles(task: Task, _: Any) -> tuple[int, Floats]:
+    """Count the labels that are gold, and each worker's on items that have none."""
+    is_gold = np.False_ if task.is_gold is None else task.is_gold
+    return int(is_gold.sum()), task.layout.by_worker(~is_gold & ~task.has_gold[task.layout.item])
+
+
+def _without_gold_of(task: Task, answers: Any, is_peer: Bools) -> tuple[Task, Any]:
     if task.is_gold is None:
-        return task
+        return task, answers
     layout = task.layout
-    is_peer = layout.by_worker(~task.is_gold & ~task.has_gold[layout.item]) >= _FEWEST_OF_A_PEER
     stands = layout.by_item(task.is_gold & is_peer[layout.worker]) == 0
     blind = task.without_gold()
     gold = task.gold.zip_with(pl.Series(stands), blind.gold)
-    return replace(blind, gold=gold, is_gold=task.is_gold & stands[layout.item])
+    return replace(blind, gold=gold, is_gold=task.is_gold & stands[layout.item]), answers
 
 
 class Disputes(NamedTuple):
@@ -40,9 +52,9 @@ class Disputes(NamedTuple):
     squares: float
 
 
-def looks_hand_picked(task: Task) -> bool:
+def looks_hand_picked(task: Task, total: Total | None = None) -> bool:
     """Whether workers disagree clearly more, or less, on the gold items than on the others."""
-    return bool(task.has_gold.any()) and abs(_excess(disputes_in(task))) > 0
+    return bool(task.has_gold.any()) and abs(_excess((total or at_hand(task))(disputes_in))) > 0
 
 
 def looks_like_disputes(task: Task, total: Total) -> bool:

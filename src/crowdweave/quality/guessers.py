@@ -11,8 +11,8 @@ import numpy as np
 from crowdweave.core.kind import Classed, Scaled, SingleChoice
 from crowdweave.core.labels import Task, Total
 from crowdweave.numerics.arrays import Bools, Floats, Ints, by_row, leaders, ratio, row_counts
+from crowdweave.quality.checks import questions_of
 from crowdweave.quality.gold import times_given
-from crowdweave.quality.reference import questions_of
 from crowdweave.quality.scale import origin_of, ratings_of
 from crowdweave.quality.signs import FEWEST_LABELS, surprise
 

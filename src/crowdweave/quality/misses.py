@@ -1,16 +1,20 @@
 """What a task's gold says of the crowd as a whole. An item is one observation, however many labels it has."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from crowdweave.core.labels import Task
+from crowdweave.core.kind import Classed
+from crowdweave.core.labels import Task, Total
 from crowdweave.core.votes import Votes
-from crowdweave.numerics.arrays import Floats, column_sums, row_sums, shares
+from crowdweave.engine.shards import ByTask
+from crowdweave.numerics.arrays import Floats, Ints, column_sums, row_sums, shares
+from crowdweave.numerics.moments import Moments, moments_of
 from crowdweave.quality.gold import looks_hand_picked
-from crowdweave.quality.reference import LabelChecks, Reference
-from crowdweave.quality.scale import Scale, ratings_of
+from crowdweave.quality.graded import Graded
+from crowdweave.quality.reference import Reference
+from crowdweave.quality.scale import ratings_of
 from crowdweave.quality.shift import SHIFTS
 
 _PICKED_HARD = 0.1
@@ -39,10 +43,14 @@ class Losses(NamedTuple):
     """If the crowd's answer is wrong every time."""
 
 
-def losses_of(reference: Reference) -> Losses:
+def _losses_in(_: Task, own: Graded) -> Floats:
+    return np.mean([_losses_of(reference) for reference in own.answers.references], axis=0)
+
+
+def _losses_of(reference: Reference) -> Losses:
     votes, checks = reference.votes, reference.checks
     scored = checks.on_gold & checks.has_company
-    items = np.unique(votes.item[scored])
+    items = np.unique(checks.layout.item[scored])
     if not len(items):
         return Losses(0, 0, 0, 0)
     given, blind = shares(votes.tally(checks.weight * scored)[items]), reference.blind(items)
@@ -52,9 +60,9 @@ def losses_of(reference: Reference) -> Losses:
     return Losses(len(items), *(float((backing - truth).sum()) for truth in truths))
 
 
-def trial_on_classes(questions: Sequence[Losses], chance: float) -> Trial:
+def trial_on_classes(task: Task, graded: Total, chance: float) -> Trial:
     """Misses count by the labels that they turn wrong, and are binomial. An item's tags are one trial."""
-    n_items, found, expected, if_missed = np.mean(questions, axis=0)
+    n_items, found, expected, if_missed = graded(_losses_in) if task.has_gold.any() else np.zeros(4)
     if if_missed <= 0:
         return Trial()
     missed = np.clip(found / if_missed, 0, 1)
@@ -67,20 +75,27 @@ def trial_on_classes(questions: Sequence[Losses], chance: float) -> Trial:
     return _trial(log_likelihood(rates), log_likelihood(1 - SHIFTS * chance))
 
 
-def trial_on_numbers(task: Task, scale: Scale, checks: LabelChecks) -> Trial:
+def trial_on_numbers(scaled: Total) -> Trial:
     """By the correlation of the crowd's figure with gold, beside what the crowd's own noise allows."""
-    scored, item = checks.on_gold & checks.has_company, task.layout.item
-    n_items, gold = len(np.unique(item[scored])), ratings_of(task)[1][item[scored]]
-    if n_items <= 3 or not (np.ptp(gold) and np.ptp(scale.others[scored])):
+    n_items, moments = scaled(_on_gold)
+    if n_items <= 3 or not (moments.low < moments.high)[:2].all():
         return Trial()
-    reliability = max(1 - scale.doubt[scored].mean() / scale.others[scored].var(), 0)
-    found = np.corrcoef(scale.others[scored], gold)[0, 1]
+    (others, gold, _), doubt = moments.variance, moments.mean[2]
+    reliability = max(1 - doubt / others, 0)
+    found = moments.products[0, 1] / moments.n / np.sqrt(others) / np.sqrt(gold)
 
     def log_likelihood(correlation: Floats) -> Floats:
         scores = [np.arctanh(np.clip(own, -0.999, 0.999)) for own in (found, correlation)]
         return np.asarray(-(n_items - 3) * (scores[0] - scores[1]) ** 2 / 2)
 
     return _trial(log_likelihood((1 - SHIFTS) * reliability), log_likelihood(-SHIFTS))
+
+
+def _on_gold(task: Task, own: Graded) -> tuple[int, Moments]:
+    scale, rows = own.answers.scale, np.flatnonzero(own.checks.on_gold & own.checks.has_company)
+    item = task.layout.item[rows]
+    gold = ratings_of(task)[1][item] if len(rows) else np.zeros(0)
+    return len(np.unique(item)), moments_of(scale.others[rows], gold, scale.doubt[rows])
 
 
 def _trial(if_random: Floats, if_hard: Floats) -> Trial:
@@ -90,22 +105,42 @@ def _trial(if_random: Floats, if_hard: Floats) -> Trial:
     return Trial(is_hard=True) if hard > random.mean() else Trial(random + hard)
 
 
-def is_typical(task: Task, questions: Sequence[Votes]) -> bool:
-    """Whether the gold items are like the others, in their disputes and in their classes."""
-    return not (looks_hand_picked(task) or any(map(_is_picked_by_class, questions)))
-
-
-def _is_picked_by_class(votes: Votes) -> bool:
-    """It goes by the labels, whose mix random gold keeps even where the crowd favours a class."""
-    labelled = votes.per_item > 0
-    known = votes.has_gold[labelled]
-    if known.all() or not known.any():
+def is_typical(task: Task, total: Total) -> bool:
+    """Whether the gold items are like the others, in their disputes and in any classes."""
+    if looks_hand_picked(task, total):
         return False
-    given, gold = shares(votes.tally()[labelled]), votes.gold[labelled][known]
-    usual, n_gold = column_sums(given) / len(given), len(gold)
-    if not np.ptp(gold) and usual[gold[0]] ** n_gold < _SELDOM:
+    has_mix = task.has_gold.any() and isinstance(task.kind, Classed)
+    return not (has_mix and any(map(_is_picked_by_class, total(_mixes).values())))
+
+
+class _Mix(NamedTuple):
+    """By class. An item counts by the shares of its labels."""
+
+    n_items: int
+    given: Floats
+    squares: Floats
+    on_gold: Floats
+    gold: Ints
+
+
+def _mixes(task: Task, _: Any) -> ByTask[_Mix]:
+    def mix(votes: Votes) -> _Mix:
+        labelled = task.layout.per_item > 0
+        given, known = shares(votes.tally()[labelled]), votes.has_gold[labelled]
+        gold = np.bincount(votes.gold[labelled][known], minlength=votes.n_classes)
+        return _Mix(len(given), column_sums(given), column_sums(given**2), column_sums(given[known]), gold)
+
+    return ByTask(enumerate(map(mix, cast(Sequence[Votes], task.questions))))
+
+
+def _is_picked_by_class(mix: _Mix) -> bool:
+    """It goes by the labels, whose mix random gold keeps even where the crowd favours a class."""
+    if not 0 < (n_gold := mix.gold.sum()) < mix.n_items:
+        return False
+    usual = mix.given / mix.n_items
+    if mix.gold.max() == n_gold and usual[mix.gold.argmax()] ** n_gold < _SELDOM:
         return True
     # One item's worth is forgiven, since a single item of a rare class would stand out.
-    excess = np.abs(column_sums(given[known]) - n_gold * usual) - 1
-    variance = (column_sums(given**2) / len(given) - usual**2).clip(0) * n_gold * (1 - known.mean())
+    excess = np.abs(mix.on_gold - n_gold * usual) - 1
+    variance = (mix.squares / mix.n_items - usual**2).clip(0) * n_gold * (1 - n_gold / mix.n_items)
     return bool((excess > _CLEARLY * np.sqrt(variance)).any())

@@ -1,36 +1,26 @@
-"""Each worker's surest mistakes: the examples to show them.
+"""Each worker's surest mistakes: the examples to show them."""
 
-Unless it is known, the answer that a label is held against comes from the other workers. The confidence also
-allows that this worker is the one who is right. Of two opinions, the model's and that of the workers'
-records, it takes the milder.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 
-from crowdweave.core.fit import Estimates, TaskFit
-from crowdweave.core.labels import Task
-from crowdweave.core.votes import Votes
-from crowdweave.numerics.arrays import Bools, Floats, Ints, leaders, ratio
-from crowdweave.numerics.intervals import Z
-from crowdweave.quality.assessment import Assessable, Assessment, Suspicion, assess
-from crowdweave.quality.reference import LabelChecks, Reference
-from crowdweave.quality.scale import scale_of
-from crowdweave.quality.signs import one_answer
+from crowdweave.core.fit import TaskFit
+from crowdweave.core.labels import Task, Total
+from crowdweave.numerics.arrays import Bools, Floats, Ints, offsets_of
+from crowdweave.quality.assessment import Assessable, Assessment, assess
+from crowdweave.quality.graded import Graded
 
 MOST_MISTAKES = 5
 """For each worker in each task."""
 AGAINST = "gold", "settled", "others"
-# A rating is a mistake if it is further from the truth than this share of the task's ratings seem to be.
-_USUAL_RATINGS = 0.9
 
 
 class Mistakes(NamedTuple):
-    """By worker, and the surest first. Workers and items are numbered within the task."""
+    """By worker, and the surest first. Workers are numbered within the task, and items within their block."""
 
     worker: Ints
     item: Ints
@@ -40,93 +30,95 @@ class Mistakes(NamedTuple):
     """A place in `AGAINST`."""
     confidence: Floats
     tolerance: float | None
+    ids: pl.Series = pl.Series()
+    """The items'. Where they lie in several blocks, only these tell them apart."""
+    inputs: pl.DataFrame = pl.DataFrame()
+    distance: Floats = np.zeros(0)
 
 
-# The table and the report both ask.
-_found: WeakKeyDictionary[Assessment, dict[int | None, Mistakes]] = WeakKeyDictionary()
+# The table, the report and the app all ask.
+_ranked: WeakKeyDictionary[Assessment, tuple[Total, dict[int | None, Mistakes]]] = WeakKeyDictionary()
 
 
-def mistakes_of(task: Task, fit: TaskFit[Any], most: int | None = MOST_MISTAKES) -> Mistakes | None:
+def mistakes_of(
+    task: Task, fit: TaskFit[Any], most: int | None = MOST_MISTAKES, total: Total | None = None
+) -> Mistakes | None:
     """Find each worker's `most` surest mistakes. None for a task with no labels, or unmeasured workers."""
-    if not (task.layout.n_labels and isinstance(task.kind, Assessable)):
+    if not (isinstance(task.kind, Assessable) and (measured := assess(task, fit, total)).per_worker.any()):
         return None
-    if most not in (found := _found.setdefault(measured := assess(task, fit), {})):
-        suspicion = task.kind.suspect(measured.task, fit.answers, measured.checks)
-        found[most] = _surest(measured, suspicion, fit.distrust is None, most)
+    if measured not in _ranked:
+        _ranked[measured] = task.kind.suspicious(measured.graded).then(_rank, fit.distrust is None), {}
+    ranked, found = _ranked[measured]
+    if most not in found:
+        found[most] = ranked(_surest, most).found
     return found[most]
 
 
-def _surest(measured: Assessment, suspicion: Suspicion, is_trusted: bool, most: int | None) -> Mistakes:
+class _Ranked(NamedTuple):
+    """A block's mistakes, in the order of `Mistakes`."""
+
+    rows: Ints
+    against: Ints
+    confidence: Floats
+    distance: Floats
+    shown: Callable[[Ints], tuple[pl.Series, pl.Series]]
+    tolerance: float | None
+
+
+def _rank(task: Task, own: Graded, is_trusted: bool) -> _Ranked:
     """Where the task cannot be trusted, only a known answer shows a mistake."""
-    task, checks, layout = measured.task, measured.checks, measured.task.layout
-    confidence, is_known = suspicion.confidence.round(9), task.is_fixed[layout.item]
+    assert isinstance(task.kind, Assessable)
+    checks, layout = own.checks, task.layout
+    confidence, distance, shown, tolerance = task.kind.suspect(task, own.answers, checks)
+    confidence, is_known = confidence.round(9), task.is_fixed[layout.item]
     rows = np.flatnonzero((confidence > 0.5) & (is_known | (checks.has_company & is_trusted)))
-    keys = -suspicion.distance[rows], ~is_known[rows], -confidence[rows], layout.worker[rows]
-    rows = rows[np.lexsort(keys)]
+    rows = rows[_order(layout.worker[rows], confidence[rows], is_known[rows], distance[rows])]
     if checks.has_repeats:
         rows = rows[np.sort(np.unique(checks.turn[rows], return_index=True)[1])]
-    place = np.arange(len(rows)) - np.searchsorted(layout.worker[rows], layout.worker[rows])
-    rows = rows if most is None else rows[place < most]
-    worker, item = layout.worker[rows], layout.item[rows]
-    against = np.where(task.has_gold[item], 0, np.where(task.is_fixed[item], 1, 2))
-    return Mistakes(worker, item, *suspicion.shown(rows), against, confidence[rows], suspicion.tolerance)
+    against = np.where(task.has_gold[layout.item[rows]], 0, np.where(is_known[rows], 1, 2))
+    return _Ranked(rows, against, confidence[rows], distance[rows], shown, tolerance)
 
 
-def suspect_votes(
-    task: Task,
-    questions: Sequence[tuple[Votes, Floats]],
-    checks: LabelChecks,
-    named: Callable[[Ints], pl.Series],
-) -> Suspicion:
-    """A label is as suspect as its worst question. `named` makes labels of rows with a class a question."""
-    layout, muted = task.layout, one_answer(task, checks)[0].keys()
-    is_known = task.is_fixed[layout.item]
-    confidence, distance = np.zeros((2, layout.n_labels))
-    answers = np.zeros((len(questions), layout.n_labels), np.int32)
-    for answer, (votes, table) in zip(answers, questions, strict=True):
-        if votes.n_classes < 2:
-            continue
-        reference = Reference(votes, table, checks, muted)
-        for span, others in reference.blocks():
-            answer[span] = others.argmax(axis=0)
-        answer[is_known] = table.argmax(axis=1)[votes.item[is_known]]
-        backing = np.maximum(votes.support(table), votes.support(reference.probabilities) * ~is_known)
-        is_lost = (votes.label != answer) & (votes.support(leaders(table).astype(float)) == 0)
-        confidence = np.maximum(confidence, (1 - backing) * is_lost)
-        distance += np.abs(votes.label - answer) if votes.ordered else votes.label != answer
-
-    def shown(rows: Ints) -> tuple[pl.Series, pl.Series]:
-        given = np.array([votes.label[rows] for votes, _ in questions]).reshape(len(questions), len(rows))
-        return named(given.T), named(answers[:, rows].T)
-
-    return Suspicion(confidence, distance, shown)
-
-
-def suspect_ratings(task: Task, answers: Estimates, checks: LabelChecks) -> Suspicion:
-    """A rating is wrong beyond a tolerance, which the task's own ratings set."""
-    item, scale = task.layout.item, scale_of(task, checks)
-    is_known = task.is_fixed[item]
-    answer = np.where(is_known, answers.value[item], scale.others)
-    distance = np.abs(scale.value - answer)
-    # Settled items were picked for being disputed.
-    is_usual: Bools = (checks.counted > 0) & (task.has_gold[item] | ~is_known)
-    tolerance = float(np.quantile(distance[is_usual], _USUAL_RATINGS)) if is_usual.any() else 0.0
-    spread = np.nan_to_num((answers.high - answers.low)[item] / (2 * Z))
-    # The others' mean is not exact even where they all say the same.
-    least = tolerance + 1e-9 * np.abs(scale.value)
-    confidence = np.minimum(
-        _chance_beyond(least, distance, np.sqrt(scale.doubt.clip(0)) * ~is_known),
-        _chance_beyond(least, np.abs(scale.value - answers.value[item]), spread * ~is_known),
+def _order(worker: Ints, confidence: Floats, is_known: Bools, distance: Floats, *ties: pl.Series) -> Ints:
+    keys = pl.DataFrame(
+        {str(n): own for n, own in enumerate([worker, -confidence, ~is_known, -distance, *ties])}
     )
-
-    def shown(rows: Ints) -> tuple[pl.Series, pl.Series]:
-        return task.values.gather(task.label[rows]), pl.Series(answer[rows])
-
-    return Suspicion(confidence, distance, shown, tolerance)
+    return keys.select(pl.arg_sort_by(keys.columns, maintain_order=True)).to_series().to_numpy()
 
 
-def _chance_beyond(tolerance: Floats, distance: Floats, spread: Floats) -> Floats:
-    """The chance that the truth, being normal about the answer, is beyond the tolerance on that side."""
-    from scipy.special import ndtr
+def _first(worker: Ints, most: int | None) -> Ints:
+    """Find each worker's first rows. They are in order."""
+    rows = np.arange(len(worker))
+    return rows if most is None else rows[rows - offsets_of(np.bincount(worker))[worker] < most]
 
-    return np.where(spread > 0, ndtr(ratio(distance - tolerance, spread)), distance > tolerance)
+
+@dataclass(frozen=True)
+class _Surest:
+    found: Mistakes
+    most: int | None
+
+    def __add__(self, other: "_Surest") -> "_Surest":
+        def joined(one: Any, two: Any) -> Any:
+            if isinstance(one, np.ndarray):
+                return np.concatenate([one, two])
+            return pl.concat([one, two]) if isinstance(one, pl.Series | pl.DataFrame) else one
+
+        both = Mistakes._make(map(joined, self.found, other.found))
+        rows = _order(both.worker, both.confidence, both.against < 2, both.distance, both.ids)
+        rows = rows[_first(both.worker[rows], self.most)]
+        return _Surest(Mistakes._make(_rows_of(own, rows) for own in both), self.most)
+
+
+def _rows_of(column: Any, rows: Ints) -> Any:
+    """Pick rows, unless it is a constant or a table with no columns."""
+    return column[rows] if np.prod(getattr(column, "shape", 0)) and not np.isscalar(column) else column
+
+
+def _surest(task: Task, ranked: _Ranked, most: int | None) -> _Surest:
+    kept = _first(task.layout.worker[ranked.rows], most)
+    rows, against, confidence, distance = (column[kept] for column in ranked[:4])
+    worker, item = task.layout.worker[rows], task.layout.item[rows]
+    about = task.items.gather(item), _rows_of(task.inputs, item), distance
+    return _Surest(
+        Mistakes(worker, item, *ranked.shown(rows), against, confidence, ranked.tolerance, *about), most
+    )

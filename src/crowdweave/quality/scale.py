@@ -1,30 +1,19 @@
-"""For numbers and ordered classes: who rates lower than the rest, and whose ratings scatter."""
+"""For numbers and ordered classes: what the other workers or gold make of each label's item."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from crowdweave.core.kind import Scaled
-from crowdweave.core.labels import Task
+from crowdweave.core.labels import Task, Total
 from crowdweave.numerics.arrays import Floats, ratio
-from crowdweave.numerics.intervals import COVERAGE, fisher
-from crowdweave.quality.accuracy import LabelScores, Skill
-from crowdweave.quality.reference import LabelChecks
+from crowdweave.numerics.moments import Moments, moments_of
+from crowdweave.quality.graded import Graded
 
 FOLLOWING = 0.3
 """An ordinal rater whose correlation is surely above this follows the order."""
 _SWEEPS = 8
 _PSEUDO_RATINGS = 3
-
-
-class Leaning(NamedTuple):
-    """By worker, in the ratings' own units."""
-
-    bias: Floats
-    bias_low: Floats
-    bias_high: Floats
-    noise: Floats
-    """The standard deviation that is left once bias and the others' own noise are taken out."""
 
 
 class Scale(NamedTuple):
@@ -37,6 +26,15 @@ class Scale(NamedTuple):
     others: Floats
     """What `expected` would be without gold, and `doubt` its variance."""
     doubt: Floats
+
+
+class Rated(NamedTuple):
+    """A block's answers, with its scale."""
+
+    fitted: Any
+    scale: Scale
+    tolerance: float = 0.0
+    """How far from the truth a rating may be, once that has been worked out."""
 
 
 def ratings_of(task: Task, origin: float = 0) -> tuple[Floats, Floats]:
@@ -52,75 +50,63 @@ def origin_of(task: Task) -> float:
     return float(kind.positions(task)[0][0]) if isinstance(kind, Scaled) and len(task.values) else 0
 
 
-def scale_of(task: Task, checks: LabelChecks) -> Scale:
-    """The others' mean, with each one's bias taken out and the steadier ones weighted more."""
-    layout, (value, gold) = task.layout, ratings_of(task)
-    gold, compared = gold[layout.item], checks.weight * checks.has_company
-    n = layout.by_worker(compared)
-    least = max(1e-9 * value.var(), 1e-100)
-    bias, variance = np.zeros(layout.n_workers), np.full(layout.n_workers, max(value.var(), least))
-    for sweep in range(_SWEEPS):
-        precision = 1 / variance[layout.worker]
-        doubt = ratio(1.0 * checks.has_company, checks.others(precision), empty=0)
-        expected = checks.others(precision * (value - bias[layout.worker])) * doubt
-        if not n.any():
-            break
-        gap = value - expected
-        squares = layout.by_worker(compared * (gap - bias[layout.worker]) ** 2)
+def scaled(task: Task, graded: Total) -> Total:
+    """Make the blocks' answers `Rated`: the others' mean less their biases, the steadier counting more."""
+    n, values = graded(_survey)
+    least = max(1e-9 * values.variance[0], 1e-100)
+    bias, variance = np.zeros(len(n)), np.full(len(n), max(values.variance[0], least))
+    graded, last = graded.then(_with_values), (bias, variance)
+    for sweep in range(_SWEEPS if n.any() else 0):
+        last = bias, variance
+        gaps, squares, doubts = graded(_gaps, bias, variance)
         # Each gap holds both sides' noise, and a worker takes the share that is theirs so far.
-        share = ratio(variance * n, variance * n + layout.by_worker(compared * doubt), empty=0)
+        share = ratio(variance * n, variance * n + doubts, empty=0)
         crowd = (squares * share).sum() / n.sum()
         # A full step would make two workers swap their biases for ever.
-        bias += (1 if sweep else 0.5) * 0.7 * (layout.by_worker(compared * gap) / (n + 1) - bias)
+        bias = bias + (1 if sweep else 0.5) * 0.7 * (gaps / (n + 1) - bias)
         bias -= np.median(bias[n > 0]) * (n > 0)
         variance = ((squares * share + _PSEUDO_RATINGS * crowd) / (n + _PSEUDO_RATINGS)).clip(least)
-    both = checks.on_gold & checks.has_company
-    if both.any():  # Bias is measured from the rest of the crowd, so gold moves to their level.
-        gold = gold + (value - bias[layout.worker] - gold)[both].mean()
-    known = checks.on_gold
-    return Scale(value, np.where(known, gold, expected), np.where(known, 0, doubt), expected, doubt)
+    # Bias is measured from the rest of the crowd, so gold moves to their level.
+    level = graded(_above_gold, bias).mean[0] if task.has_gold.any() else 0
+    return graded.then(_rated, *last, level)
 
 
-def leaning_of(scale: Scale, checks: LabelChecks) -> Leaning:
-    from scipy.special import stdtrit
-
-    gap = scale.value - scale.expected
-    n, bias = checks.layout.by_worker(checks.counted), _mean(gap, checks)
-    freedom = np.where(n > 1.5, n - 1, np.nan)
-    scatter = _mean((gap - bias[checks.layout.worker]) ** 2, checks) * n / freedom
-    width = stdtrit(freedom, (1 + COVERAGE) / 2) * np.sqrt(ratio(scatter, n))
-    return Leaning(
-        bias, bias - width, bias + width, np.sqrt((scatter - _mean(scale.variance, checks)).clip(0))
-    )
+class _Valued(NamedTuple):
+    own: Graded
+    value: Floats
+    gold: Floats
+    """By item."""
 
 
-def correlation_of(scale: Scale, checks: LabelChecks) -> tuple[Skill, LabelScores]:
-    """A rater's counterpart of accuracy: the correlation with the reference, which is 0 for a guesser."""
-    worker, n = checks.layout.worker, checks.layout.by_worker(checks.counted)
-
-    def standardised(values: Floats) -> Floats:
-        centred = values - np.nan_to_num(_mean(values, checks))[worker]
-        spread = np.sqrt(np.nan_to_num(_mean(centred**2, checks)))
-        return ratio(centred, np.where(spread > 1e-12 * np.abs(values).max(), spread, 0)[worker], empty=0)
-
-    own, theirs = standardised(scale.value), standardised(scale.expected)
-    can_tell = (n > 3) & (_mean(theirs**2, checks) > 0)
-    correlation = np.where(can_tell, _mean(own * theirs, checks).clip(-1, 1), np.nan)
-    low, high = fisher(correlation, n)
-    low, high = np.minimum(low, correlation), np.maximum(high, correlation)
-    closeness = (1 - (own - theirs) ** 2 / 2).clip(-2)
-    return Skill(correlation, low, high, n * can_tell), LabelScores(
-        closeness * checks.counted, checks.counted
-    )
+def _survey(task: Task, own: Graded) -> tuple[Floats, Moments]:
+    return task.layout.by_worker(own.checks.weight * own.checks.has_company), moments_of(ratings_of(task)[0])
 
 
-def clarity_of(scale: Scale, checks: LabelChecks) -> Floats:
-    """By worker: the correlation of their reference with what an endless crowd would say."""
-    centred = scale.expected - np.nan_to_num(_mean(scale.expected, checks))[checks.layout.worker]
-    noise = ratio(_mean(scale.variance, checks), _mean(centred**2, checks), empty=0)
-    return np.asarray(np.sqrt((1 - noise).clip(1e-9)))
+def _with_values(task: Task, own: Graded) -> _Valued:
+    return _Valued(own, *ratings_of(task))
 
 
-def _mean(values: Floats, checks: LabelChecks) -> Floats:
-    by_worker = checks.layout.by_worker
-    return ratio(by_worker(checks.counted * values), by_worker(checks.counted))
+def _others(held: _Valued, bias: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    """By label: the others' mean, and its variance."""
+    checks, worker = held.own.checks, held.own.checks.layout.worker
+    precision = (1 / variance)[worker]
+    doubt = ratio(1.0 * checks.has_company, checks.others(precision), empty=0)
+    return checks.others(precision * (held.value - bias[worker])) * doubt, doubt
+
+
+def _gaps(task: Task, held: _Valued, bias: Floats, variance: Floats) -> tuple[Floats, ...]:
+    layout, checks, (expected, doubt) = task.layout, held.own.checks, _others(held, bias, variance)
+    gap, compared = held.value - expected, checks.weight * checks.has_company
+    return tuple(layout.by_worker(compared * own) for own in (gap, (gap - bias[layout.worker]) ** 2, doubt))
+
+
+def _above_gold(task: Task, held: _Valued, bias: Floats) -> Moments:
+    layout, rows = task.layout, np.flatnonzero(held.own.checks.on_gold & held.own.checks.has_company)
+    return moments_of(held.value[rows] - bias[layout.worker[rows]] - held.gold[layout.item[rows]])
+
+
+def _rated(task: Task, held: _Valued, bias: Floats, variance: Floats, level: float) -> Graded:
+    (expected, doubt), known = _others(held, bias, variance), held.own.checks.on_gold
+    gold = held.gold[held.own.checks.layout.item] + level
+    scale = Scale(held.value, np.where(known, gold, expected), np.where(known, 0, doubt), expected, doubt)
+    return held.own._replace(answers=Rated(held.own.answers, scale))

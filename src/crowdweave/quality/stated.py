@@ -7,7 +7,7 @@ import numpy as np
 from crowdweave.core.fit import Columns
 from crowdweave.numerics.arrays import Floats, ratio
 from crowdweave.numerics.intervals import Z
-from crowdweave.quality.accuracy import LabelScores, Skill, skill_from
+from crowdweave.quality.accuracy import Skill, skill_from
 from crowdweave.quality.assessment import Assessment
 from crowdweave.quality.pairs import comparisons
 from crowdweave.quality.shift import Shift
@@ -41,9 +41,8 @@ def stated_skill(measured: Assessment, shift: Shift) -> Skill:
 
 def stated_comparisons(measured: Assessment, shift: Shift) -> Columns:
     """The gaps between the stated accuracies. The doubt about the shift is left out, since it is common."""
-    blend, layout = _blend(measured, shift), measured.task.layout
-    weight = np.where(measured.checks.on_gold, 1, blend.trust[layout.worker]) * measured.is_scored
-    return comparisons(layout, blend.skill, LabelScores(*(column * weight for column in measured.marks)))
+    blend = _blend(measured, shift)
+    return comparisons(measured.graded, blend.skill, blend.trust)
 
 
 def _blend(measured: Assessment, shift: Shift) -> _Blend:

@@ -52,7 +52,7 @@ def on_batch(measured: Assessment, stated: Skill, shift: Shift) -> Verdicts:
         (
             standing.skill.seen == 0,
             TOO_FEW,
-            duel * (measured.is_duel and not measured.checks.trusts_agreement),
+            duel * (measured.is_duel and not measured.trusts_agreement),
         ),
         (_are_few(standing), TOO_FEW, f"A verdict needs {FEWEST_LABELS} such items."),
         (measured.is_deadlocked, TOO_FEW, duel),
@@ -67,7 +67,7 @@ def on_record(
 ) -> Verdicts:
     """Judge each worker on their record. A good one keeps nobody whose latest work speaks against them."""
     standing, follows_order = record.standing, measured.follows_order | followed_order
-    is_noise = not measured.checks.trusts_agreement and at_chance(measured.task)
+    is_noise = not measured.trusts_agreement and at_chance(measured.task, measured.graded)
     rules: list[_Rule] = [
         (_are_few(standing), TOO_FEW, "That is too little for a verdict."),
         *_by_accuracy(standing, follows_order),

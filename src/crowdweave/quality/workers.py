@@ -16,10 +16,12 @@ from crowdweave.quality import signs
 from crowdweave.quality.accuracy import Skill, lead_of, typical_of
 from crowdweave.quality.assessment import Assessable, Assessment, Finding, assess, shifts_in
 from crowdweave.quality.confusions import habits, leanings
+from crowdweave.quality.one_answer import one_answer
 from crowdweave.quality.pairs import MOST_COMPARED
 from crowdweave.quality.shift import Shift
 from crowdweave.quality.signs import FEWEST_LABELS, Sentences
 from crowdweave.quality.stated import stated_comparisons, stated_skill
+from crowdweave.quality.timing import gone_bad, too_fast
 from crowdweave.quality.track_record import TrackRecord
 from crowdweave.quality.verdicts import KEEP, POOR, STOP, TOO_FEW, VERDICTS, WATCH, on_batch, on_record, shown
 
@@ -73,18 +75,18 @@ def judge_workers(
 
 
 def _findings(measured: Assessment, shift: Shift) -> list[Finding]:
-    task = measured.task
-    if not task.layout.n_labels:
+    task, graded = measured.task, measured.graded
+    if not measured.per_worker.any():
         return []
-    sure, alone = ({}, {}) if measured.finds_one_answer else signs.one_answer(task, measured.checks)
+    sure, alone = ({}, {}) if measured.finds_one_answer else measured.one_answer or one_answer(graded)
     chance = measured.chance
     poor = chance + POOR * float(lead_of(typical_of(measured.skill, chance).median, chance))
     findings = [
         *measured.findings,
         Finding(sure, STOP),
         Finding(alone, WATCH),
-        Finding(signs.too_fast(task), WATCH),
-        Finding(signs.gone_bad(task, measured.marks, poor), WATCH),
+        Finding(too_fast(graded) if measured.has_seconds else {}, WATCH),
+        Finding(gone_bad(graded, poor) if measured.has_times else {}, WATCH),
     ]
     if measured.shared_errors is not None:
         findings.append(Finding(_sharing(measured.shared_errors), WATCH))
@@ -156,7 +158,7 @@ def _scores(measured: Assessment, stated: Skill) -> list[str]:
 def _unmeasured(measured: Assessment, n_compared: float) -> str:
     if not isinstance(measured.task.kind, Assessable):
         return f"Workers are not measured on {measured.task.kind.noun}."
-    if not measured.checks.trusts_agreement:
+    if not measured.trusts_agreement:
         return "The workers agree no more than chance explains, so nothing can be told without gold."
     if n_compared or measured.gold_is_picked:
         return "Too little to measure skill by."

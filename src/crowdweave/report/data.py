@@ -22,7 +22,7 @@ from crowdweave.numerics.arrays import Floats, Ints, offsets_of, ratio, row_maxi
 from crowdweave.quality.acceptance import FEWEST_GOLD, GoldCheck, Screening
 from crowdweave.quality.agreement_table import Measure, for_task
 from crowdweave.quality.cautions import alarms
-from crowdweave.quality.reference import questions_of
+from crowdweave.quality.checks import questions_of
 from crowdweave.quality.workers import KEEP, STOP, TOO_FEW, VERDICTS, WATCH
 from crowdweave.view.charts import Chart
 from crowdweave.view.page import Cell, Notice, Stat, Step, Table

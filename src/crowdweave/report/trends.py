@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from crowdweave.core.labels import Task
 from crowdweave.numerics.arrays import Floats, offsets_of, ratio
 from crowdweave.quality.assessment import assess
+from crowdweave.quality.timing import Runs, runs_of
 from crowdweave.report.data import ReportData, TaskView
 from crowdweave.view.charts import Axis, Chart, Mark, Plot, Tone, score_axis, share_axis
 from crowdweave.view.words import fixed, isolated, percent, quoted
@@ -54,21 +56,21 @@ def _stored(data: ReportData) -> Iterator[tuple[Seat, Trend]]:
 
 def _within_batch(view: TaskView) -> Iterator[tuple[Seat, Trend]]:
     """Each worker's scored labels in order of time, cut into equal stretches."""
-    time, layout = view.task.time, view.task.layout
-    if time is None or view.is_correlated:
-        return
-    earned, possible = assess(view.task, view.fit).marks
-    run = np.flatnonzero(np.isfinite(time) & (possible > 0))
-    run = run[np.lexsort((time[run], layout.worker[run]))]
-    worker = layout.worker[run]
-    n = np.bincount(worker, minlength=layout.n_workers)
+    layout, measured = view.task.layout, assess(view.task, view.fit)
+    if measured.has_times and not view.is_correlated:
+        for who, scores in runs_of(measured.graded)(_stretches):
+            yield (layout.task, int(layout.members[who])), Trend(scores, is_stored=False)
+
+
+def _stretches(task: Task, runs: Runs) -> list[tuple[int, Floats]]:
+    worker, time, n_workers = runs.worker, runs.time, task.layout.n_workers
+    n = np.bincount(worker, minlength=n_workers)
     borders = offsets_of(n)
-    cell = worker * _STRETCHES + (np.arange(len(run)) - borders[worker]) * _STRETCHES // n[worker]
-    totals = (np.bincount(cell, own[run], layout.n_workers * _STRETCHES) for own in (earned, possible))
+    cell = worker * _STRETCHES + (np.arange(len(worker)) - borders[worker]) * _STRETCHES // n[worker]
+    totals = (np.bincount(cell, own, n_workers * _STRETCHES) for own in (runs.earned, runs.possible))
     scores = ratio(next(totals), next(totals)).clip(0, 1).reshape(-1, _STRETCHES)
-    for who in np.flatnonzero(n >= _STRETCHES * _FEWEST_IN_STRETCH):
-        if time[run[borders[who]]] < time[run[borders[who + 1] - 1]]:
-            yield (layout.task, int(layout.members[who])), Trend(scores[who], is_stored=False)
+    busy = np.flatnonzero(n >= _STRETCHES * _FEWEST_IN_STRETCH)
+    return [(int(who), scores[who]) for who in busy[time[borders[busy]] < time[borders[busy + 1] - 1]]]
 
 
 def trend_chart(

@@ -63,7 +63,7 @@ def verdicts_in_words(data: ReportData) -> str:
         f"Of {counted(len(data.levels), 'worker')}{gravest}: {found}. Each is measured against gold and the "
         "other workers, never against their own vote. No verdict is a reason to withhold pay."
     )
-    if n_noise := sum(not assess(view.task, view.fit).checks.trusts_agreement for view in data.views):
+    if n_noise := sum(not assess(view.task, view.fit).trusts_agreement for view in data.views):
         where = f"In {counted(n_noise, 'task')} they" if len(data.views) > 1 else "They"
         lede += f" {where} agree no more than chance explains, so only gold can tell anything."
     return lede

@@ -21,8 +21,8 @@ from crowdweave.quality.agreement import Panel, nominal_alpha
 from crowdweave.quality.agreement_table import Measure, measures
 from crowdweave.quality.assessment import Assessment
 from crowdweave.quality.confusions import favourites_of, worker_confusions
-from crowdweave.quality.pairs import shared_errors
-from crowdweave.quality.reference import Reference
+from crowdweave.quality.reference import Habits
+from crowdweave.quality.sharing import shared_errors
 from crowdweave.view.editor import Editable, Editor
 
 
@@ -89,13 +89,13 @@ class Classes(Voted, SingleChoice, Editable):
     def lifted(self, answers: Floats, lift: Floats) -> Floats:
         return shares(answers * lift)
 
-    def with_mistakes(self, measured: Assessment, reference: Reference) -> Assessment:
-        weights = measured.checks.counted * measured.is_scored
+    def with_mistakes(self, measured: Assessment, habits: Habits) -> Assessment:
+        graded, accuracy = measured.graded, measured.skill.accuracy
         return replace(
             measured,
-            confusions=worker_confusions(reference, weights, measured.skill.accuracy),
-            favourites=favourites_of(reference, weights, measured.skill.accuracy),
-            shared_errors=shared_errors(measured.task, reference),
+            confusions=worker_confusions(graded, habits.pairs, accuracy),
+            favourites=favourites_of(graded, accuracy),
+            shared_errors=shared_errors(measured.task, graded, habits),
         )
 
     def agreement(self, task: Task, panel: Panel) -> list[Measure]:

@@ -10,7 +10,7 @@ import polars as pl
 from crowdweave.core.errors import CrowdweaveError, listed
 from crowdweave.core.fit import Estimates, TaskFit
 from crowdweave.core.kind import Decisions, Remembered, Scaled, SkillWords
-from crowdweave.core.labels import Task
+from crowdweave.core.labels import Task, Total
 from crowdweave.core.record import RatingsRecord, Records
 from crowdweave.core.spelling import Spelling
 from crowdweave.core.values import LARGEST, as_numbers, as_ratings, refuse_huge
@@ -21,14 +21,15 @@ from crowdweave.kinds.shared.counts import blobs_of, rows_in
 from crowdweave.learn.learnable import Learnable
 from crowdweave.numerics.arrays import Floats, Ints, ratio
 from crowdweave.numerics.intervals import Z
-from crowdweave.quality import scale
 from crowdweave.quality.agreement import Panel, interval_alpha
 from crowdweave.quality.agreement_table import Agreeing, Measure, meaning_of, undefined
-from crowdweave.quality.assessment import Assessable, Assessment, plain_assessment
+from crowdweave.quality.assessment import Assessable, Assessment
 from crowdweave.quality.gains import Plannable
 from crowdweave.quality.misses import Trial, is_typical, trial_on_numbers
-from crowdweave.quality.mistakes import suspect_ratings
-from crowdweave.quality.reference import LabelChecks
+from crowdweave.quality.raters import raters_of, with_closeness
+from crowdweave.quality.scale import scaled
+from crowdweave.quality.scoring import plain_assessment
+from crowdweave.quality.suspicions import suspect_ratings, with_tolerance
 from crowdweave.report.data import Charted
 from crowdweave.report.reading import Estimated
 from crowdweave.view.editor import Editable, Editor
@@ -48,6 +49,7 @@ class Numbers(Scaled, Assessable, Agreeing, Plannable, Remembered, Learnable, Ch
     charts, tables = staticmethod(report.rating_charts), staticmethod(report.most_disputed)
     first_screen, outlook = staticmethod(report.first_screen), staticmethod(outlook_by_ratings)
     suspect, fitness = staticmethod(suspect_ratings), staticmethod(report.fitness)
+    suspicious = staticmethod(with_tolerance)
 
     def parse(self, task: Task, known: pl.Series, spelling: Spelling) -> pl.Series:
         return _gold(known, task)
@@ -106,13 +108,15 @@ class Numbers(Scaled, Assessable, Agreeing, Plannable, Remembered, Learnable, Ch
         number = float(label)
         return f"{number:.2f}".rstrip("0").rstrip(".") if 10 <= abs(number) < 1e15 else f"{number:.4g}"
 
-    def assess(self, task: Task, answers: Estimates, checks: LabelChecks) -> Assessment:
-        own = scale.scale_of(task, checks)
+    def assess(self, task: Task, graded: Total) -> Assessment:
+        raters = raters_of(graded := scaled(task, graded))
+        credited = graded.then(with_closeness, raters.means, raters.spreads)
+        has_trial = task.has_gold.any() and is_typical(task, graded)
         return replace(
-            plain_assessment(task, checks, 0, *scale.correlation_of(own, checks)),
-            trial=trial_on_numbers(task, own, checks) if is_typical(task, []) else Trial(),
-            clarity=scale.clarity_of(own, checks),
-            leaning=scale.leaning_of(own, checks),
+            plain_assessment(task, credited, 0, raters.correlation()),
+            trial=trial_on_numbers(graded) if has_trial else Trial(),
+            clarity=raters.clarity(),
+            leaning=raters.leaning(),
         )
 
     def agreement(self, task: Task, panel: Panel) -> list[Measure]:

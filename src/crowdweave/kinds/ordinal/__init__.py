@@ -14,8 +14,9 @@ from crowdweave.numerics.arrays import Floats
 from crowdweave.quality.agreement import Panel, ordinal_alpha
 from crowdweave.quality.agreement_table import Measure, measures
 from crowdweave.quality.assessment import Assessment
-from crowdweave.quality.reference import Reference
-from crowdweave.quality.scale import FOLLOWING, correlation_of, leaning_of, scale_of
+from crowdweave.quality.raters import raters_of
+from crowdweave.quality.reference import Habits
+from crowdweave.quality.scale import FOLLOWING, scaled
 from crowdweave.report.data import TaskView
 from crowdweave.report.reading import Strict
 from crowdweave.view.editor import Editor
@@ -47,10 +48,12 @@ class Ordinal(Classes, Scaled, Strict):
     def usual_range(self, task: Task) -> tuple[float, float]:
         return 0, len(task.values)
 
-    def with_mistakes(self, measured: Assessment, reference: Reference) -> Assessment:
-        scale, checks = scale_of(measured.task, measured.checks), measured.checks
-        leaning, follows = leaning_of(scale, checks), correlation_of(scale, checks)[0].low > FOLLOWING
-        return replace(super().with_mistakes(measured, reference), leaning=leaning, follows_order=follows)
+    def with_mistakes(self, measured: Assessment, habits: Habits) -> Assessment:
+        raters = raters_of(scaled(measured.task, measured.graded))
+        measured = replace(
+            measured, leaning=raters.leaning(), follows_order=raters.correlation().low > FOLLOWING
+        )
+        return super().with_mistakes(measured, habits)
 
     def nearly_right(self, view: TaskView) -> str:
         chances = view.fit.answers[view.is_open]

@@ -30,8 +30,8 @@ from crowdweave.quality.agreement import Panel, nominal_alpha
 from crowdweave.quality.agreement_table import Agreeing, Measure, measures
 from crowdweave.quality.assessment import Assessable, Assessment, Suspicion
 from crowdweave.quality.cautions import Examining
+from crowdweave.quality.checks import LabelChecks, checks_of
 from crowdweave.quality.gains import Outlook, Plannable
-from crowdweave.quality.reference import LabelChecks, checks_of
 from crowdweave.report.data import Charted, Concluding, Conclusion, Drawn, TaskView
 from crowdweave.view.charts import Chart
 from crowdweave.view.editor import Editable, Editor
@@ -101,8 +101,8 @@ class Pair(
         inferred = fit.answers.inferred
         return (None, ()) if self.for_board else (distrust_of(task, inferred), [*cautions_on(inferred)])
 
-    def assess(self, task: Task, answers: Preferences, checks: LabelChecks) -> Assessment:
-        return assessed(task, answers.inferred, checks)
+    def assess(self, task: Task, graded: Total) -> Assessment:
+        return assessed(task, graded)
 
     def suspect(self, task: Task, answers: Preferences, checks: LabelChecks) -> Suspicion:
         return suspected(answers)

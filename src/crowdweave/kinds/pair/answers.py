@@ -15,8 +15,8 @@ from crowdweave.models.pairs.question import Comparisons
 from crowdweave.models.pairs.ranks import Leaderboard, leaderboard
 from crowdweave.models.pairs.standings import Standings
 from crowdweave.numerics.arrays import Floats, Ints, leaders, row_maxima, row_sums, sum_by
+from crowdweave.quality.checks import LabelChecks, checks_of
 from crowdweave.quality.gold import looks_hand_picked
-from crowdweave.quality.reference import LabelChecks, checks_of
 
 _SURE = 1e-12
 

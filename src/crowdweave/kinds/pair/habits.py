@@ -7,7 +7,7 @@ from crowdweave.kinds.pair.answers import Inference
 from crowdweave.kinds.pair.sides import LABELS, SIDES
 from crowdweave.models.pairs.question import LEFT, RIGHT, Comparisons
 from crowdweave.numerics.arrays import Floats, compact, ratio, row_sums, sum_by
-from crowdweave.quality.accuracy import CreditMoments, skill_from
+from crowdweave.quality.accuracy import skill_from
 from crowdweave.quality.assessment import Assessment
 from crowdweave.quality.signs import FEWEST_LABELS, ONE_ANSWER, SURPRISING, Sentences, surprise
 
@@ -42,11 +42,9 @@ def sides(inferred: Inference) -> tuple[Sentences, Sentences]:
     return one_sided, leaning
 
 
-def reversed_in(measured: Assessment, credits: CreditMoments) -> Sentences:
+def reversed_in(measured: Assessment) -> Sentences:
     """Find who does so much worse than guessing that a guesser's luck cannot explain it."""
-    layout = measured.task.layout
-    totals = CreditMoments(*(layout.by_worker(own * measured.is_scored) for own in credits))
-    is_reversed = (skill_from(totals, _CLEARLY).high < measured.chance) & ~measured.is_deadlocked
+    is_reversed = (skill_from(measured.credit, _CLEARLY).high < measured.chance) & ~measured.is_deadlocked
     said = "Reversed: picks the worse side more often than a guesser, and may have misread the question."
     return dict.fromkeys(np.flatnonzero(is_reversed & (measured.n_compared >= FEWEST_LABELS)).tolist(), said)
 

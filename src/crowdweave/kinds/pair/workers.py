@@ -10,7 +10,7 @@ import numpy as np
 
 from crowdweave.core.errors import counted
 from crowdweave.core.kind import SkillWords
-from crowdweave.core.labels import Task
+from crowdweave.core.labels import Task, Total
 from crowdweave.kinds.pair.answers import Inference, Preferences
 from crowdweave.kinds.pair.habits import flips, never_choosing, reversed_in, sides
 from crowdweave.kinds.pair.sides import LABELS
@@ -20,9 +20,11 @@ from crowdweave.models.pairs.standings import RELIABLE
 from crowdweave.models.pairs.states import ANSWERS
 from crowdweave.numerics.arrays import Floats, leaders, sum_by
 from crowdweave.quality.accuracy import CreditMoments, credits_given
-from crowdweave.quality.assessment import Assessment, Finding, Suspicion, scored_assessment
+from crowdweave.quality.assessment import Assessment, Finding, Suspicion
+from crowdweave.quality.checks import LabelChecks
+from crowdweave.quality.graded import Graded
 from crowdweave.quality.misses import Trial, is_typical
-from crowdweave.quality.reference import LabelChecks
+from crowdweave.quality.scoring import scored_assessment
 from crowdweave.quality.signs import FEWEST_LABELS
 from crowdweave.quality.verdicts import KEEP, STOP, WATCH
 
@@ -44,15 +46,24 @@ _PIVOT = 0.65
 """The accuracy that the credits measure best: between a guesser's and a usual worker's."""
 
 
-def assessed(task: Task, inferred: Inference, usual: LabelChecks) -> Assessment:
-    asked, checks = inferred.asked, replace(inferred.checks, on_gold=usual.on_gold)
+def _credited(_: Task, own: Graded) -> Graded:
+    inferred = own.answers.inferred
+    asked, checks = inferred.asked, replace(inferred.checks, on_gold=own.checks.on_gold)
     left, picked = _left_is_better(inferred, checks), asked.outcome <= RIGHT
     if_right = np.stack([left, 1 - left])
     credits = credits_given(if_right, if_right[::-1], asked.outcome.clip(max=RIGHT), _PIVOT)
     credits *= checks.counted * picked * ballot_weights(asked)
-    moments = CreditMoments(*credits)
-    measured = scored_assessment(task, checks, CHANCE, moments, Trial(), is_typical(task, []))
+    return own._replace(checks=checks, credits=CreditMoments(*credits))
 
+
+def _inferred(_: Task, own: Graded) -> Inference:
+    inferred: Inference = own.answers.inferred
+    return inferred
+
+
+def assessed(task: Task, graded: Total) -> Assessment:
+    measured = scored_assessment(task, graded.then(_credited), CHANCE, Trial(), is_typical(task, graded))
+    asked = (inferred := graded(_inferred)).asked
     has_sides = asked.by_worker(asked.shown != 0) > 0
     flipped, n_both = flips(asked)
     one_sided, leaning = sides(inferred)
@@ -68,7 +79,7 @@ def assessed(task: Task, inferred: Inference, usual: LabelChecks) -> Assessment:
     }
     findings = [
         Finding(one_sided, STOP),
-        Finding({w: said for w, said in reversed_in(measured, moments).items() if w not in one_sided}, STOP),
+        Finding({w: said for w, said in reversed_in(measured).items() if w not in one_sided}, STOP),
         Finding(never_choosing(inferred), WATCH),
         Finding(leaning, KEEP),
         Finding(flipping, KEEP),

@@ -18,9 +18,11 @@ from crowdweave.kinds.shared.copies import Heard, with_copies
 from crowdweave.numerics.arrays import Bools, Floats, Ints
 from crowdweave.quality.agreement import Panel
 from crowdweave.quality.agreement_table import Agreeing, Measure
-from crowdweave.quality.assessment import Assessable, Assessment, Finding, Suspicion, scored_assessment
+from crowdweave.quality.assessment import Assessable, Assessment, Finding, Suspicion
 from crowdweave.quality.cautions import Examining, no_overlap
+from crowdweave.quality.checks import LabelChecks
 from crowdweave.quality.gains import MOST_MORE, Outlook, Plannable
+from crowdweave.quality.graded import Graded
 from crowdweave.quality.misses import Trial, is_typical
 from crowdweave.quality.overlap import overlap_measures
 from crowdweave.quality.part_troubles import (
@@ -32,8 +34,8 @@ from crowdweave.quality.part_troubles import (
     unlike_gold,
 )
 from crowdweave.quality.parts import MOST_SAMPLED, chance_score, credits_for, error_prone
-from crowdweave.quality.reference import LabelChecks
 from crowdweave.quality.sample import sample_of
+from crowdweave.quality.scoring import scored_assessment
 from crowdweave.quality.signs import FEWEST_LABELS
 from crowdweave.quality.twins import Twins, twins_in
 from crowdweave.quality.verdicts import KEEP, WATCH
@@ -125,13 +127,11 @@ class Compared(Structured, Assessable, Agreeing, Examining, Plannable, Remembere
     def differ(self, answers: pl.Series, decided: pl.Series, tolerance: float) -> pl.Series:
         return pl.Series(~self.tally(answers, decided).is_perfect)
 
-    def assess(self, task: Task, answers: Merged, checks: LabelChecks) -> Assessment:
-        layout, tally = task.layout, self._tallied(task, answers, task.has_gold)
-        chance = chance_score(layout, partial(self._between_labels, task))
-        credits = credits_for(tally, layout, checks.counted)
-        measured = scored_assessment(task, checks, chance, credits, Trial(), is_typical(task, []))
-        weight = checks.counted * measured.is_scored
-        figures = self.figures(Tally(*(layout.by_worker(weight * column) for column in tally)))
+    def assess(self, task: Task, graded: Total) -> Assessment:
+        chance = chance_score(task.layout, partial(self._between_labels, task))
+        credited = graded.then(self._credited)
+        measured = scored_assessment(task, credited, chance, Trial(), is_typical(task, graded))
+        figures = self.figures(measured.graded(_tally_by_worker))
         told = np.flatnonzero(measured.n_compared >= FEWEST_LABELS).tolist()
         remarks = {w: said for w in told if (said := self.remark(*(own[w] for own in figures.values())))}
         findings = Finding(remarks, KEEP), Finding(error_prone(measured), WATCH)
@@ -166,6 +166,11 @@ class Compared(Structured, Assessable, Agreeing, Examining, Plannable, Remembere
     def unpack(self, name: str, classes: pl.Series, blobs: pl.Series, worker: Ints, weight: float) -> Records:
         return []
 
+    def _credited(self, task: Task, own: Graded) -> Graded:
+        tally = self._tallied(task, own.answers, task.has_gold)
+        credits = credits_for(tally, task.layout, own.checks.counted)
+        return own._replace(answers=replace(own.answers, tally=tally), credits=credits)
+
     def _between(self, values: pl.Series, ones: Ints, others: Ints) -> Tally:
         return self.tally(values.gather(ones), values.gather(others))
 
@@ -192,3 +197,7 @@ def _with_gold_labels(task: Task, values: Floats) -> Floats:
 
 def _on_item(offsets: Ints, values: Floats, item: int) -> Floats:
     return values[offsets[item] : offsets[item + 1]]
+
+
+def _tally_by_worker(task: Task, own: Graded) -> Tally:
+    return Tally(*(task.layout.by_worker(own.weight * column) for column in own.answers.tally))

@@ -11,20 +11,23 @@ import polars as pl
 
 from crowdweave.core.fit import HeldOut, TaskFit
 from crowdweave.core.kind import Classed, Remembered
-from crowdweave.core.labels import Task
+from crowdweave.core.labels import Task, Total
 from crowdweave.core.record import Records, VotesRecord
 from crowdweave.kinds.shared import counts
 from crowdweave.learn.learnable import Learnable
 from crowdweave.numerics.arrays import Floats, Ints, row_maxima, shares, winners
-from crowdweave.quality.accuracy import credits_of, pooled
 from crowdweave.quality.agreement import nominal_alpha, panel_of
 from crowdweave.quality.agreement_table import AgreeingByClass, Measure, measures
-from crowdweave.quality.assessment import Assessable, Assessment, Suspicion, scored_assessment, unmeasured
+from crowdweave.quality.assessment import Assessable, Assessment, Suspicion
+from crowdweave.quality.checks import LabelChecks
+from crowdweave.quality.credits import credited
 from crowdweave.quality.gains import Plannable, outlook_by_votes
-from crowdweave.quality.misses import is_typical, losses_of, trial_on_classes
-from crowdweave.quality.mistakes import suspect_votes
-from crowdweave.quality.reference import LabelChecks, Reference
-from crowdweave.quality.signs import one_answer
+from crowdweave.quality.misses import is_typical, trial_on_classes
+from crowdweave.quality.one_answer import one_answer
+from crowdweave.quality.reference import Habits
+from crowdweave.quality.scoring import scored_assessment, unmeasured
+from crowdweave.quality.suspicions import suspect_votes
+from crowdweave.quality.sweeps import Referenced, referenced
 from crowdweave.report.data import Charted
 
 if TYPE_CHECKING:
@@ -50,7 +53,7 @@ class Voted(Classed, Assessable, AgreeingByClass, Plannable, Remembered, Learnab
     def labels_from(self, task: Task, choices: Ints) -> pl.Series:
         """Make a label of each row, which has a class for each question."""
 
-    def with_mistakes(self, measured: Assessment, reference: Reference) -> Assessment:
+    def with_mistakes(self, measured: Assessment, habits: Habits) -> Assessment:
         """Add what the last question shows of the way in which workers err."""
         return measured
 
@@ -66,22 +69,20 @@ class Voted(Classed, Assessable, AgreeingByClass, Plannable, Remembered, Learnab
             chances.append(table[items][truth])
         return {"accuracy": np.ravel(hits), "log_loss": -np.log(np.ravel(chances).clip(_LEAST_PROBABILITY))}
 
-    def assess(self, task: Task, answers: Floats, checks: LabelChecks) -> Assessment:
-        if not (questions := [own for own in self.by_question(task, answers) if own[0].n_classes > 1]):
-            return unmeasured(task, checks)
+    def assess(self, task: Task, graded: Total) -> Assessment:
         # Workers who give one answer whatever the item would vouch for each other.
-        muted, credits, losses = one_answer(task, checks)[0].keys(), [], []
-        for votes, table in questions:
-            reference = Reference(votes, table, checks, muted)
-            credits.append(credits_of(reference))
-            losses.append(losses_of(reference))
-        chance, is_fair = 1 / votes.n_classes, is_typical(task, [votes for votes, _ in questions])
-        trial = trial_on_classes(losses, chance)
-        measured = scored_assessment(task, checks, chance, pooled(credits, task.layout), trial, is_fair)
-        return self.with_mistakes(measured, reference)
+        constant = one_answer(graded)
+        graded, habits = referenced(task, graded, constant[0])
+        if not habits:
+            return replace(unmeasured(task, graded), one_answer=constant)
+        chance = 1 / len(habits[0].log_shares)
+        trial, is_fair = trial_on_classes(task, graded, chance), is_typical(task, graded)
+        measured = scored_assessment(task, credited(graded, len(habits)), chance, trial, is_fair)
+        return self.with_mistakes(replace(measured, one_answer=constant), habits[-1])
 
-    def suspect(self, task: Task, answers: Floats, checks: LabelChecks) -> Suspicion:
-        return suspect_votes(task, self.by_question(task, answers), checks, partial(self.labels_from, task))
+    def suspect(self, task: Task, answers: Referenced, checks: LabelChecks) -> Suspicion:
+        questions = self.by_question(task, answers.fitted)
+        return suspect_votes(task, questions, answers.references, partial(self.labels_from, task))
 
     def class_agreement(self, task: Task, place: int) -> list[Measure]:
         panel = panel_of(task.layout, self.says(task, place).astype(int), 2)

@@ -12,7 +12,7 @@ from crowdweave.core.values import text_of
 from crowdweave.core.votes import Ratings, Structure, Votes
 from crowdweave.pipeline.job import Stage
 from crowdweave.pipeline.outcome import Outcome
-from crowdweave.quality.assessment import assess
+from crowdweave.quality.assessment import Assessment
 from crowdweave.quality.reputation import Pools, as_ratings, as_votes
 
 
@@ -24,7 +24,7 @@ class CarryAbility(Stage):
         is_alone = len(sorts) == 1 or (len({*sorts}) == 1 and not _is_fitted_apart(labels.tasks[0]))
         if is_alone or not (lenders and outcome.model.uses_history):
             return outcome
-        now = [_record(task, outcome) for task in labels.tasks]
+        now = [*map(_record, outcome.assessments)]
         pools = Pools(now, run.skills, len(labels.workers))
         tasks = [
             replace(task, reputation=pools.reputation(record, _is_fitted_apart(task)))
@@ -48,6 +48,6 @@ def _is_fitted_apart(task: Task) -> bool:
     return isinstance(task.kind, Structured) and not task.kind.pools_workers
 
 
-def _record(task: Task, outcome: Outcome) -> SkillRecord:
-    accuracy, _, _, seen = assess(task, outcome.fits[task.layout.task]).skill
+def _record(measured: Assessment) -> SkillRecord:
+    task, (accuracy, _, _, seen) = measured.task, measured.skill
     return SkillRecord(text_of(task.name), task.kind.asks, task.layout.members, accuracy, seen)

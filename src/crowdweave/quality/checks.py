@@ -1,0 +1,65 @@
+"""What each label can be compared with."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from crowdweave.core.kind import Classed
+from crowdweave.core.labels import Task
+from crowdweave.core.votes import Layout, Votes
+from crowdweave.numerics.arrays import Bools, Floats, Ints
+
+
+def questions_of(task: Task, answers: Any) -> list[tuple[Votes, Floats]]:
+    """Give the task's questions with classes, each with its probabilities. Some kinds have none."""
+    return task.kind.by_question(task, answers) if isinstance(task.kind, Classed) else []
+
+
+@dataclass(frozen=True, eq=False)
+class LabelChecks:
+    """By label: what it can be compared with. A turn is one worker's labels on one item."""
+
+    layout: Layout
+    turn: Ints
+    weight: Floats
+    """Repeats share one label's weight."""
+    on_gold: Bools
+    """The item has gold, and this worker did not write it."""
+    trusts_agreement: bool = True
+    """False where the workers agree only by chance, so that another's label is nothing to compare with."""
+    is_foreseen: bool = False
+    """Whether the rest of the task says something of every item, so that a lone label can be judged too."""
+
+    @cached_property
+    def has_repeats(self) -> bool:
+        return bool((self.weight < 1).any())
+
+    @cached_property
+    def has_company(self) -> Bools:
+        is_shared = (self.layout.workers_per_item > 1) | self.is_foreseen
+        return (is_shared & self.trusts_agreement)[self.layout.item]
+
+    @cached_property
+    def counted(self) -> Floats:
+        """The weight, or zero where there is nothing to compare with."""
+        return self.weight * (self.on_gold | self.has_company)
+
+    def others(self, values: Floats) -> Floats:
+        """The total of `values` over the other workers on each label's item, with repeats averaged."""
+        weighted = values * self.weight
+        own = np.bincount(self.turn, weighted)[self.turn] if self.has_repeats else weighted
+        return np.asarray(self.layout.by_item(weighted)[self.layout.item] - own)
+
+
+def checks_of(task: Task) -> LabelChecks:
+    layout = task.layout
+    starts = np.ones(layout.n_labels, bool)
+    starts[1:] = (layout.worker[1:] != layout.worker[:-1]) | (layout.item[1:] != layout.item[:-1])
+    turn = np.cumsum(starts) - 1
+    weight = np.ones(len(turn)) if starts.all() else 1 / np.bincount(turn)[turn]
+    on_gold = task.has_gold[layout.item]
+    if task.is_gold is not None:
+        on_gold = on_gold & (np.bincount(turn, task.is_gold) == 0)[turn]
+    return LabelChecks(layout, turn, weight, on_gold)
