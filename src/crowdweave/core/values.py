@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from crowdweave.core.errors import CrowdweaveError, listed
+from crowdweave.core.short_columns import remembered
 from crowdweave.numerics.arrays import Floats, Ints, compact
 
 MISSING = -1
@@ -31,6 +32,7 @@ def as_text(values: pl.Series) -> pl.Series:
     return values.cast(pl.String)
 
 
+@remembered
 def as_numbers(values: pl.Series) -> pl.Series:
     """Null for whatever is not a finite number."""
     if values.dtype == pl.String:
@@ -55,6 +57,7 @@ def refuse_huge(numbers: Floats, where: str) -> None:
         )
 
 
+@remembered
 def label_keys(values: pl.Series) -> pl.Series:
     """Text that casts to a number or a truth value: `3.0` as `3`, and `TRUE` as `true`."""
     keys = as_text(values).str.strip_chars().str.replace(r"^([+-]?\d+)\.0+$", "$1")
@@ -84,6 +87,7 @@ def conform(values: pl.Series, like: pl.Series, what: str) -> pl.Series:
     return cast
 
 
+@remembered
 def class_order(classes: pl.Series) -> Ints:
     """Sorted order, by value where all the texts are numbers, so that "2" comes before "10"."""
     numbers = as_numbers(classes)

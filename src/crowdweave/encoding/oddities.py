@@ -50,9 +50,8 @@ def warnings_on(task: Task, spelling: Spelling) -> Iterator[str]:
     if task.kind.is_verbatim:
         return
     values, numbers = task.values, as_numbers(task.values)
-    if (
-        mark := _gap_mark(numbers.filter(~as_text(values).is_in(list(spelling.mapping.values()))))
-    ) is not None:
+    meant = list(spelling.mapping.values())
+    if (mark := _gap_mark(numbers.filter(~as_text(values).is_in(meant)) if meant else numbers)) is not None:
         yield (
             f"Task {task.name!r} holds {mark}, which lies outside its other numbers and often marks a failed "
             f"answer. If it does, say --abstain {mark}. If it is a real label, say --map {mark}={mark}."
@@ -87,7 +86,7 @@ def refuse_unfit_guess(task: Task) -> None:
 
 def _gap_mark(numbers: pl.Series) -> int | None:
     """Find a -1 among three or more numbers that are never negative, or a 99 far beyond all the others."""
-    known = numbers.drop_nulls().sort().to_numpy()
+    known = np.sort(numbers.drop_nulls().to_numpy())
     if len(known) < 4:
         return None
     if known[1] >= 0 and re.fullmatch(r"-(1|9+)", f"{known[0]:g}"):

@@ -5,6 +5,7 @@ import polars as pl
 from crowdweave.core.errors import listed, unknown
 from crowdweave.core.kind import Kind, Marked
 from crowdweave.core.marks import Coordinates
+from crowdweave.core.short_columns import remembered
 from crowdweave.core.values import TAG_SEPARATOR, as_numbers
 from crowdweave.kinds.boxes import Boxes
 from crowdweave.kinds.classes import Classes
@@ -38,23 +39,23 @@ def kind_with(coordinates: Coordinates) -> Marked:
     return next(own for own in KINDS.values() if isinstance(own, Marked) and own.coordinates == coordinates)
 
 
+@remembered
 def are_measurements(numbers: pl.Series) -> bool:
     """Whether these distinct numbers are too many for classes, or have fractions."""
-    return len(numbers) > MOST_GUESSED_CLASSES or bool((numbers % 1 != 0).any())
+    return len(numbers) > MOST_GUESSED_CLASSES or bool((as_numbers(numbers) % 1 != 0).any())
 
 
 def guess_kind(values: pl.Series, task: object) -> tuple[Kind, list[str]]:
     """Guess the kind from the distinct labels, and give any reason to doubt it."""
     numbers = as_numbers(values)
-    known = numbers.drop_nulls()
     if not numbers.has_nulls():
-        return Numbers() if are_measurements(known) else Classes(), []
+        return Numbers() if are_measurements(values) else Classes(), []
     if values.dtype == pl.String and values.str.contains(TAG_SEPARATOR, literal=True).any():
         return Classes(), [
             f"labels of task {task!r} hold {TAG_SEPARATOR!r}: --kind tags reads them as sets of tags"
         ]
     refuse_too_many(values, task)
-    if len(known) > numbers.null_count():
+    if numbers.count() > numbers.null_count():
         words = listed(values.filter(numbers.is_null()))
         return Classes(), [f"task {task!r} holds numbers and also {words}: --abstain drops what is no label"]
     return Classes(), []

@@ -31,6 +31,8 @@ def answers(outcome: Outcome) -> pl.DataFrame:
 
 def referents(tasks: Sequence[Task]) -> list[pl.Series]:
     """Stack the inputs that the tasks' labels refer to, with a row for each item."""
+    if not any(task.kind.refers_to for task in tasks):
+        return []
     return _aligned([(task, task.inputs.select(task.kind.refers_to)) for task in tasks])
 
 
@@ -50,10 +52,32 @@ def _aligned(parts: Sequence[tuple[Task, pl.DataFrame]]) -> list[pl.Series]:
 
 
 def _bare_answers(outcome: Outcome) -> pl.DataFrame:
-    parts = [_answers(outcome.labels, task, fit) for task, fit in outcome.fitted]
-    if not keeps_lists(outcome.labels):
-        parts = [part.with_columns(as_cells(part["label"])) for part in parts]
-    return stack(parts)
+    """The table is built once from whole columns, since a frame for each of many tasks is slow."""
+    labels, fitted = outcome.labels, outcome.fitted
+    fitted = [(task, fit) for task, fit in fitted if len(task.items)] or fitted[:1]
+    tasks, found = [task for task, _ in fitted], [decide(task, fit) for task, fit in fitted]
+    said = [own.label for own in found] if keeps_lists(labels) else [as_cells(own.label) for own in found]
+    flags = [flags_of(task, fit, own) for (task, fit), own in zip(fitted, found, strict=True)]
+    columns = {
+        "task": pick(
+            labels.task_names, np.repeat([t.layout.task for t in tasks], [len(own) for own in said])
+        ),
+        "item": _in_one_column([task.items for task in tasks]),
+        "label": _in_one_column(said),
+        "confidence": np.concatenate([own.confidence for own in found]),
+        "n_labels": np.concatenate([task.layout.per_item for task in tasks]),
+        "flag": pick(pl.Series(FLAGS), np.concatenate(flags)),
+    }
+    if any(own.interval for own in found):
+        ends = [own.interval or np.full((2, len(own.label)), np.nan) for own in found]
+        columns["low"], columns["high"] = np.concatenate(ends, axis=1)
+    return pl.DataFrame(columns, nan_to_null=True)
+
+
+def _in_one_column(parts: list[pl.Series]) -> pl.Series:
+    if len({part.dtype for part in parts}) == 1:
+        return pl.concat(parts, rechunk=len(parts) > 1)
+    return stack([part.to_frame("label") for part in parts]).to_series()
 
 
 def keeps_lists(labels: Labels) -> bool:
@@ -193,13 +217,6 @@ def _probabilities(labels: Labels, task: Task, fit: TaskFit[Any]) -> pl.DataFram
         "probability": table.ravel(),
     }
     return task_frame(labels, task, columns)
-
-
-def _answers(labels: Labels, task: Task, fit: TaskFit[Any]) -> pl.DataFrame:
-    found = decide(task, fit)
-    columns = {"item": task.items, "label": found.label, "confidence": found.confidence}
-    columns |= {"n_labels": task.layout.per_item, "flag": pick(pl.Series(FLAGS), flags_of(task, fit, found))}
-    return task_frame(labels, task, columns | dict(zip(("low", "high"), found.interval or (), strict=False)))
 
 
 class _Expected(NamedTuple):

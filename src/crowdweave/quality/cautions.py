@@ -23,6 +23,8 @@ from crowdweave.quality.guessers import guessers
 from crowdweave.quality.scale import origin_of
 from crowdweave.quality.signs import FEWEST_LABELS
 
+# On fewer, threads only wait for each other.
+_FEW_LABELS = 20_000
 _NO_LABELS = "has no labels."
 _ONE_CLASS = (
     "has one class only in its labels. If workers were silent where they meant no, "
@@ -171,7 +173,9 @@ def _distrust(task: Task, counts: _Counts, total: Total, run: Run) -> Distrust |
         lambda: may_have_camps and has_camps(np.divide(counts.expected, counts.n_items), total),
         lambda: _most_overturned(*total(_overturned)),
     ]
-    found, is_at_chance, are_camps, votes = run.map(call, looks)
+    found, is_at_chance, are_camps, votes = (
+        run.map(call, looks) if counts.per_worker.sum() > _FEW_LABELS else map(call, looks)
+    )
     if is_at_chance or are_camps:
         return AT_CHANCE if is_at_chance else TWO_CAMPS
     n_workers, on_gold = np.count_nonzero(counts.per_worker), f"on {counted(counts.n_gold, 'gold item')}"

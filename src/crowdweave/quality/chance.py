@@ -5,20 +5,18 @@ by its departure from its worker's habits, and two who always say the same show 
 workers meet on an item, the product of their departures is zero on average, and it adds over items.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 
 from crowdweave.core.kind import Classed, Scaled, SingleChoice
 from crowdweave.core.labels import Task, Total, at_hand
 from crowdweave.core.votes import NO_GOLD, Votes
-from crowdweave.numerics.arrays import Floats, Ints, column_sums, sum_by
+from crowdweave.numerics.arrays import Floats, Ints, column_sums, compact, sum_by
 from crowdweave.quality.scale import ratings_of
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _LUCK = 0.01
 """Each test takes luck for skill this often."""
@@ -32,14 +30,25 @@ View = Callable[[Task, slice], tuple[Floats, Floats]]
 """Some of the labels as rows of numbers, and likewise each one's gold, which is NaN where there is none."""
 
 
-class _Meetings(NamedTuple):
-    """Workers by workers, with gold as a last worker: sums over the items on which the two met."""
+@dataclass(frozen=True)
+class _Meetings:
+    """Sums over the items on which two workers met, with gold as a last worker."""
 
-    count: "csr_array"
-    products: "csr_array"
-    squares: "csr_array"
+    pair: Ints
+    """Each as one * (workers + 1) + other."""
+    sums: Floats
+    """By pair, a row each: the count, the sum of the products, and that of their squares."""
     perfect: Floats
     """The sum of the products if workers always agreed, and the sum of their squares."""
+
+    def __add__(self, other: "_Meetings") -> "_Meetings":
+        pair, sums = np.append(self.pair, other.pair), np.hstack([self.sums, other.sums])
+        return _by_pair(pair, sums, self.perfect + other.perfect)
+
+
+def _by_pair(pair: Ints, rows: Iterable[Floats], perfect: Floats) -> _Meetings:
+    pairs, place = compact(pair, int(pair.max(initial=0)) + 1)
+    return _Meetings(pairs, np.array([sum_by(place, row, len(pairs)) for row in rows]), perfect)
 
 
 def at_chance(task: Task, total: Total | None = None, surely: bool = True, as_classes: bool = False) -> bool:
@@ -62,11 +71,10 @@ def _is_noise(add: Total, view: View, most: int | None, surely: bool) -> bool:
     usual = np.vstack([(sums + crowd) / (n_labels[:, None] + 1), crowd])
     reach = 1 if most else max(_MOST_MEETINGS // max(int(n_labels.sum()), 1), 1)
     met = add(_meetings, view, most, usual, reach)
-    one, other = met.count.nonzero()
-    if not len(one):
+    if not len(met.pair):
         return most is not None
-    n, products, squares = (table[one, other] for table in met[:3])
-    with_gold = other == len(n_labels)
+    n, products, squares = met.sums
+    with_gold = met.pair % len(usual) == len(n_labels)
     luck = min(_luck(n[side], products[side], squares[side]) for side in (with_gold, ~with_gold))
     if most is not None:
         return luck > _LUCK**3
@@ -112,8 +120,6 @@ def _habits(task: Task, _: Any, view: View, most: int | None) -> tuple[Floats, F
 
 def _meetings(task: Task, _: Any, view: View, most: int | None, usual: Floats, reach: int) -> _Meetings:
     """Each label meets gold, and the next `reach` labels on its item."""
-    from scipy.sparse import coo_array
-
     layout = task.layout
     worker, (given, gold) = layout.worker[:most], view(task, slice(most))
     given = given - usual[worker]
@@ -129,9 +135,11 @@ def _meetings(task: Task, _: Any, view: View, most: int | None, usual: Floats, r
         products.append(np.einsum("nk,nk->n", given[first], given[second]))
         if_agreed = (sizes[first] + sizes[second]) / 2
         perfect += if_agreed.sum(), (if_agreed**2).sum()
-    pairs, product = (np.concatenate(ones), np.concatenate(others)), np.concatenate(products)
-    tables = (coo_array((product**power, pairs), (len(usual),) * 2).tocsr() for power in range(3))
-    return _Meetings(next(tables), next(tables), next(tables), perfect)
+    pair, product = (
+        np.concatenate(ones, dtype=int) * len(usual) + np.concatenate(others),
+        np.concatenate(products),
+    )
+    return _by_pair(pair, (product**power for power in range(3)), perfect)
 
 
 def _neighbours(item: Ints, worker: Ints, reach: int) -> Iterator[tuple[Ints, Ints]]:

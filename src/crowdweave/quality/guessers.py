@@ -61,8 +61,13 @@ class Guessers(NamedTuple):
 
 
 def guessers(task: Task, per_worker: Ints, total: Total) -> Guessers:
-    """Mark the guessers: by their matches if the labels have classes, and else by their correlations."""
-    if not isinstance(task.kind, Classed | Scaled):
+    """Mark the guessers: by their matches if the labels have classes, and else by their correlations.
+
+    Where they could not be most of the workers, none is marked.
+    """
+    # Nobody is marked on fewer labels, so unless most have that many, most cannot be marked.
+    are_most_tried = 2 * np.count_nonzero(per_worker >= FEWEST_LABELS) > np.count_nonzero(per_worker)
+    if not (are_most_tried and isinstance(task.kind, Classed | Scaled)):
         return Guessers(*np.zeros((3, len(per_worker)), bool))
     if not isinstance(task.kind, Classed):
         others, gold = _correlations(task, total)
