@@ -119,7 +119,7 @@ class Task:
 
     @cached_property
     def has_gold(self) -> Bools:
-        return self.gold.is_not_null().to_numpy()
+        return self.gold.is_not_null().to_numpy() if self.gold.count() else np.zeros(len(self.gold), bool)
 
     @cached_property
     def is_fixed(self) -> Bools:

@@ -121,7 +121,7 @@ def encode(
         if len(names) > 1:
             own_items, item = compact(rows.item, len(items))
             members, worker = compact(rows.worker, len(workers))
-            item_ids, rows = items.gather(own_items), rows._replace(item=item, worker=worker)
+            item_ids, rows = items[own_items], rows._replace(item=item, worker=worker)
         texts = _texts(table["text"], rows, len(item_ids)) if "text" in table else None
         originals = _texts(table["original"], rows, len(item_ids)) if "original" in table else None
         rows = rows.where(~is_dropped[rows.row]) if is_dropped is not None else rows

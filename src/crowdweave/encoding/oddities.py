@@ -86,7 +86,7 @@ def refuse_unfit_guess(task: Task) -> None:
 
 def _gap_mark(numbers: pl.Series) -> int | None:
     """Find a -1 among three or more numbers that are never negative, or a 99 far beyond all the others."""
-    known = np.sort(numbers.drop_nulls().to_numpy())
+    known = np.sort(numbers.to_numpy())[: numbers.count()]
     if len(known) < 4:
         return None
     if known[1] >= 0 and re.fullmatch(r"-(1|9+)", f"{known[0]:g}"):

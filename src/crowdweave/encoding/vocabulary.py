@@ -65,14 +65,14 @@ def merge_labels(
     `times` says how many labels each row stands for.
     """
     used, codes = compact(codes, len(values))
-    values = values if len(used) == len(values) else values.gather(used)
+    values = values if len(used) == len(values) else values[used]
     if values.dtype != pl.String:
         return values, codes, []
     counts = dict(zip(values.to_list(), np.bincount(codes, times).astype(int).tolist(), strict=True))
     merged, notes = (kind or Classes()).spell(counts, spelling)
     spelled = [merged[text] for text in counts]
     classes = pl.Series(values.name, list(dict.fromkeys(spelled)), pl.String)
-    classes = classes.gather(class_order(classes))
+    classes = classes[class_order(classes)]
     place = {text: index for index, text in enumerate(classes.to_list())}
     new_codes = np.array([place[text] for text in spelled], dtype=np.int64)
     is_same = np.array_equal(new_codes, np.arange(len(new_codes)))

@@ -10,6 +10,7 @@ from crowdweave.core.errors import CrowdweaveError, listed
 from crowdweave.core.fit import TaskFit
 from crowdweave.core.kind import Decisions, SingleChoice
 from crowdweave.core.labels import Task
+from crowdweave.core.short_columns import remembered
 from crowdweave.core.spelling import Spelling
 from crowdweave.core.values import MISSING, as_text, class_order, label_keys, places
 from crowdweave.core.votes import Votes
@@ -33,9 +34,11 @@ class Classes(Voted, SingleChoice, Editable):
     def declare(self, task: Task, classes: pl.Series | None, spelling: Spelling) -> tuple[Task, list[str]]:
         if task.gold.dtype != task.values.dtype:
             task = replace(task, gold=self.parse(task, task.gold, spelling))
-        if len(gold_only := task.gold.drop_nulls()):
-            gold_only = gold_only.filter(places(gold_only, task.values) == MISSING).unique().sort()
-        seen, notes = pl.concat([task.values, gold_only]), []
+        seen, gold_only, notes = task.values, task.gold[:0], []
+        if task.gold.count():
+            gold = task.gold.drop_nulls()
+            gold_only = gold.filter(places(gold, task.values) == MISSING).unique().sort()
+            seen = pl.concat([task.values, gold_only])
         if classes is not None:
             classes = spelling.like(classes, seen, "classes=")
             if len(twice := classes.filter(classes.is_duplicated()).unique()):
@@ -50,8 +53,7 @@ class Classes(Voted, SingleChoice, Editable):
         return replace(task, values=classes, label=places(task.values, classes)[task.label]), notes
 
     def in_order(self, task: Task, seen: pl.Series, declared: pl.Series | None) -> pl.Series:
-        classes = seen if declared is None else declared
-        return classes.gather(class_order(classes))
+        return _sorted(seen if declared is None else declared)
 
     def classes(self, task: Task) -> pl.Series:
         return task.values
@@ -78,7 +80,7 @@ class Classes(Voted, SingleChoice, Editable):
         chosen = leads.argmax(axis=1)
         cells = np.arange(0, leads.size, leads.shape[1]) + chosen
         is_tie, is_overturned = row_counts(leads) > 1, tally.take(cells) < row_maxima(tally)
-        return Decisions(task.values.gather(chosen), answers.take(cells), is_tie, is_overturned)
+        return Decisions(task.values[chosen], answers.take(cells), is_tie, is_overturned)
 
     def editor(self, task: Task, item: int) -> Editor:
         return Editor("classes", {"classes": as_text(task.values).to_list()})
@@ -107,3 +109,8 @@ class Classes(Voted, SingleChoice, Editable):
         # The other classes' lift, each counting as it did before the features were heard.
         before = np.delete(fit.answers[item] / lift, favoured) + 1e-300
         return favoured, np.log(lift[favoured] / np.average(np.delete(lift, favoured), weights=before)), 1
+
+
+@remembered
+def _sorted(classes: pl.Series) -> pl.Series:
+    return classes.gather(class_order(classes))
