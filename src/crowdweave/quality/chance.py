@@ -5,17 +5,17 @@ by its departure from its worker's habits, and two who always say the same show 
 workers meet on an item, the product of their departures is zero on average, and it adds over items.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from crowdweave.core.kind import Classed, Scaled, SingleChoice
 from crowdweave.core.labels import Task, Total, at_hand
 from crowdweave.core.votes import NO_GOLD, Votes
-from crowdweave.numerics.arrays import Floats, Ints, column_sums, compact, sum_by
+from crowdweave.numerics.arrays import Floats, Ints, column_sums, sum_by
+from crowdweave.numerics.keyed import SumsByKey
 from crowdweave.quality.scale import ratings_of
 
 _LUCK = 0.01
@@ -30,25 +30,13 @@ View = Callable[[Task, slice], tuple[Floats, Floats]]
 """Some of the labels as rows of numbers, and likewise each one's gold, which is NaN where there is none."""
 
 
-@dataclass(frozen=True)
-class _Meetings:
+class _Meetings(NamedTuple):
     """Sums over the items on which two workers met, with gold as a last worker."""
 
-    pair: Ints
-    """Each as one * (workers + 1) + other."""
-    sums: Floats
-    """By pair, a row each: the count, the sum of the products, and that of their squares."""
+    by_pair: SumsByKey
+    """Of 1, the product and its square. A pair's key is one * (workers + 1) + other."""
     perfect: Floats
     """The sum of the products if workers always agreed, and the sum of their squares."""
-
-    def __add__(self, other: "_Meetings") -> "_Meetings":
-        pair, sums = np.append(self.pair, other.pair), np.hstack([self.sums, other.sums])
-        return _by_pair(pair, sums, self.perfect + other.perfect)
-
-
-def _by_pair(pair: Ints, rows: Iterable[Floats], perfect: Floats) -> _Meetings:
-    pairs, place = compact(pair, int(pair.max(initial=0)) + 1)
-    return _Meetings(pairs, np.array([sum_by(place, row, len(pairs)) for row in rows]), perfect)
 
 
 def at_chance(task: Task, total: Total | None = None, surely: bool = True, as_classes: bool = False) -> bool:
@@ -71,10 +59,11 @@ def _is_noise(add: Total, view: View, most: int | None, surely: bool) -> bool:
     usual = np.vstack([(sums + crowd) / (n_labels[:, None] + 1), crowd])
     reach = 1 if most else max(_MOST_MEETINGS // max(int(n_labels.sum()), 1), 1)
     met = add(_meetings, view, most, usual, reach)
-    if not len(met.pair):
+    pair, sums = met.by_pair.merged()
+    if not len(pair):
         return most is not None
-    n, products, squares = met.sums
-    with_gold = met.pair % len(usual) == len(n_labels)
+    n, products, squares = sums.T
+    with_gold = pair % len(usual) == len(n_labels)
     luck = min(_luck(n[side], products[side], squares[side]) for side in (with_gold, ~with_gold))
     if most is not None:
         return luck > _LUCK**3
@@ -139,7 +128,8 @@ def _meetings(task: Task, _: Any, view: View, most: int | None, usual: Floats, r
         np.concatenate(ones, dtype=int) * len(usual) + np.concatenate(others),
         np.concatenate(products),
     )
-    return _by_pair(pair, (product**power for power in range(3)), perfect)
+    each = SumsByKey.of(pair, np.array([product**power for power in range(3)]).T)
+    return _Meetings(SumsByKey.of(*each.merged()), perfect)
 
 
 def _neighbours(item: Ints, worker: Ints, reach: int) -> Iterator[tuple[Ints, Ints]]:
