@@ -29,6 +29,8 @@ _MOST_ITERATIONS = 200
 _TOLERANCE = 1e-5
 # Without it a small job would take many more iterations, for the same answers.
 _LEAST_GAIN = 0.04
+# For each further task of a worker. Past this gain, traits only go on fitting the noise of thin cells.
+_LEAST_GAIN_A_CELL = 5e-4
 _HIERARCHY_STEPS = 2
 
 
@@ -113,6 +115,9 @@ def solve(
     steps = _Steps(cells, places, [readings for _, readings in remembered], shards[0].run.threads)
     n_labels = sum(votes.n_labels for votes in tasks)
     stopping = stopping_for("The ability model", n_labels, len(tasks))
+    own_cells = cells.worker[: cells.offsets[len(tasks)]]
+    n_further = len(own_cells) - np.count_nonzero(np.bincount(own_cells))
+    stopping = stopping._replace(tol=stopping.tol + _LEAST_GAIN_A_CELL * n_further / n_labels)
     joint, _, ending = run_em(steps, first, joined(shards), stopping)
     # The hierarchy is fitted by matching moments, so the evidence is watched but need not rise at each step.
     ending = replace(ending, objective=(), warning=ending.warning.removesuffix(" Raise max_iter."))
@@ -177,7 +182,7 @@ class _Steps(Steps[Votes, Joint]):
         for places, reading in zip(self.places, own, strict=True):
             readings.mean[places], readings.precision[places] = reading
         hierarchy = parameters.hierarchy
-        for _ in range(_HIERARCHY_STEPS):
+        for _ in range(_HIERARCHY_STEPS if hierarchy.loadings.size else 1):
             hierarchy = ladder.refit(self.cells, readings, hierarchy)
         priors = ladder.predict(self.cells, readings, hierarchy)
 
