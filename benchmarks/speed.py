@@ -1,6 +1,6 @@
 """Speed beside crowd-kit, and of each kernel, of threads, at scale, at start-up and after Ctrl-C.
 
-Name the tables that you want, or none for all: races kernels threads scale start interrupts awkward.
+Name the tables that you want, or none for all: races kernels threads parts scale start interrupts awkward.
 """
 
 import hashlib
@@ -145,6 +145,26 @@ def threads():
             }
 
 
+def parts():
+    """Spans, boxes and text on one thread and on two, from labels already read."""
+    for kind, n_items in ("spans", 50_000), ("boxes", 15_000), ("text", 15_000):
+        labels = cw.read(cw.simulate(kind=kind, items=n_items, workers=500, classes=3).labels, kind=kind)
+        seconds, prints = {}, set()
+        for count in "12" * 3:
+            with patch.dict(os.environ, CROWDWEAVE_THREADS=count):
+                took, result = timed(partial(cw.aggregate, labels), repeats=1)
+            seconds[count] = min(took, seconds.get(count, took))
+            prints.add(hashlib.sha256(result.answers.write_csv().encode()).digest())
+        yield {
+            "kind": kind,
+            "labels": f"{len(labels):,}",
+            "one thread, s": f"{seconds['1']:.2f}",
+            "two": f"{seconds['2']:.2f}",
+            "gain": f"{seconds['1'] / seconds['2']:.2f}",
+            "same bits": "yes" if len(prints) == 1 else "NO",
+        }
+
+
 # VmHWM starts afresh in a child. ru_maxrss would keep the parent's peak.
 _FROM_PARQUET = """
 import re, sys, time, crowdweave as cw
@@ -246,7 +266,9 @@ def awkward():
         yield {"job": name, "seconds": f"{timed(partial(answers_of, labels, 'auto'), repeats=2)[0]:.1f}"}
 
 
-TABLES = {table.__name__: table for table in (races, kernels, threads, scale, start, interrupts, awkward)}
+TABLES = {
+    table.__name__: table for table in (races, kernels, threads, parts, scale, start, interrupts, awkward)
+}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", cw.CrowdweaveWarning)
