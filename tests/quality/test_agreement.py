@@ -8,7 +8,9 @@ import pytest
 from statsmodels.stats import inter_rater
 
 import crowdweave as cw
+from crowdweave.core.total import at_hand
 from crowdweave.quality import agreement
+from crowdweave.quality.panel import panels_of
 from tests.quality.crowds import full_panel, table_of
 from tests.support import panel
 
@@ -76,7 +78,7 @@ def test_unsound_counts_are_refused(counts):
 def test_kappa_has_an_interval_that_stops_at_one():
     labels = panel("aa " * 8 + "ab " + "ba " * 2 + "bb " * 9)
     (task,) = cw.read(labels).tasks
-    kappa = agreement.cohen_kappa(agreement.panel_of(task.layout, task.label, 2))
+    kappa = agreement.cohen_kappa(panels_of(at_hand(task)))
     assert (kappa.value, kappa.standard_error) == pytest.approx((0.7, 0.159), abs=5e-4)
     assert kappa.high < 1
     assert kappa.high - kappa.low == pytest.approx(1.011 - 0.389, abs=0.03)
@@ -101,7 +103,7 @@ def test_kappas_equal_statsmodels(seed):
     theirs = inter_rater.fleiss_kappa(inter_rater.aggregate_raters(given)[0])
     assert figures(table_of(given))["fleiss_kappa"] == pytest.approx(theirs)
     (task,) = cw.read(table_of(given[:, :2])).tasks
-    ours = agreement.cohen_kappa(agreement.panel_of(task.layout, task.label, len(task.values)))
+    ours = agreement.cohen_kappa(panels_of(at_hand(task)))
     theirs = inter_rater.cohens_kappa(inter_rater.to_table(given[:, :2])[0])
     assert (ours.value, ours.standard_error) == pytest.approx((theirs.kappa, theirs.std_kappa))
 

@@ -11,6 +11,7 @@ from scipy.stats import norm
 
 import crowdweave as cw
 from crowdweave.core.fit import TaskFit
+from crowdweave.core.total import at_hand
 from crowdweave.quality.gains import outlook_of, walks, worth_of_turning
 from crowdweave.quality.plan import buy
 from tests.quality.crowds import answers_of, full_panel, table_of, with_fields
@@ -64,12 +65,16 @@ def test_the_worth_of_turning_equals_its_integral(spread):
     assert worth_of_turning(mended, spoiled, spread) == pytest.approx(either.clip(0).sum(1) * step, abs=1e-7)
 
 
+def gains_of(task, fit):
+    return outlook_of(task, fit, at_hand(task, fit.answers))(lambda _, outlook: outlook.gains)
+
+
 def test_one_label_can_turn_a_lead_of_two_only_where_workers_differ():
     def gain(accuracies):
         given = full_panel(accuracies, 3000)[0].astype(float)
         given[:1000, 2:] = np.nan
         outcome = cw.aggregate(table_of(given).cast({"label": int}))._outcome
-        gains = outlook_of(outcome.fitted).gains
+        gains = gains_of(*outcome.fitted[0])
         return gains[:1000, 0][given[:1000, 0] == given[:1000, 1]].mean()
 
     assert gain([0.65] * 6) < 0.001
@@ -117,7 +122,7 @@ def test_gains_match_simulation_when_confidence_is_exact():
     chance = (a**ones * (1 - a) ** (5 - ones)).mean(axis=0)
     yes = (chance / (chance + chance[::-1]))[given[:, :5].sum(axis=1)]
     (task,) = cw.read(table_of(given[:, :5])).tasks
-    gains = outlook_of([(task, TaskFit(np.c_[1 - yes, yes]))]).gains.mean(axis=0)
+    gains = gains_of(task, TaskFit(np.c_[1 - yes, yes])).mean(axis=0)
     five, seven, nine = (((given[:, :n].mean(axis=1) > 0.5) == truth).mean() for n in (5, 7, 9))
     assert (gains[1], gains[3]) == pytest.approx((seven - five, nine - five), rel=0.15)
 

@@ -70,7 +70,7 @@ def aggregate(
         )
     if kind is None and not any(Votes in one.accepts for one in models):
         kind = usual_kind(models[0].accepts[0]).name
-    run = Run(seed, progress or ignore_progress)
+    run, built = Run(seed, progress or ignore_progress), dict[str, pl.DataFrame]()
     if client is None:
         with told_to(progress):
             given = labels_of(labels, kind)
@@ -86,9 +86,9 @@ def aggregate(
         folder = labels if isinstance(labels, Folder) else folder_of(labels, *rules_before(kind))
         stages = stages_of(history, features)
         declared = gold, as_table(settled), kind, classes
-        outcome = run_on_cluster(client, folder, declared, models, run, stages, output)
+        outcome, built = run_on_cluster(client, folder, declared, models, run, stages, output)
     warn(*outcome.warnings)
-    return Result(outcome)
+    return Result(outcome, built)
 
 
 def stages_of(history: object, features: object, late: pl.DataFrame | None = None) -> list[Stage]:

@@ -71,8 +71,10 @@ def audit(
         raise CrowdweaveError(
             f"audit takes what aggregate returned, not {type(result).__name__}. Give a file as path=."
         )
-    outcome = None if result is None else result._outcome
-    frozen = None if outcome is None else freeze(outcome, tolerances_of(outcome.labels, task, tolerance))
+    frozen = None
+    if result is not None:
+        with result._found.opened() as outcome:
+            frozen = freeze(outcome, tolerances_of(outcome.labels, task, tolerance))
     review = opened(frozen, terms, None if path is None else _path(path, "audit.db"))
     if frozen is not None and not review.progress.events:
         warn(*words.costly(review))

@@ -63,13 +63,14 @@ def plan(
     if isinstance(result, Board):
         others = {"target_error": target_error, "max_labels": max_labels, "expert": expert}
         outcome, files = result._outcome, {}
-        table, _ = planned_order(outcome, budget, top, **others, disputed=disputed, prices=known)
+        table = planned_order(outcome, budget, top, **others, disputed=disputed, prices=known).table
     else:
         outcome = checked(result, budget, target_error, max_labels, expert, known)
         if top is not None:
             raise CrowdweaveError("top= is for a leaderboard. Give plan what rank returned, or leave it out.")
-        table, _ = planned(outcome, budget, target_error, max_labels, expert, disputed, known)
-        files = {} if out is None else uploads(table, outcome.labels)
+        with outcome.opened() as live:
+            table, _, named = planned(live, budget, target_error, max_labels, expert, disputed, known)
+        files = {} if out is None or named is None else uploads(table, named)
     if out is not None and (stale := write_folder({"plan.csv": table, **files}, Path(out))):
         warn(stale_warning(stale, Path(out)))
     return styled(table, outcome.labels.style)
@@ -110,4 +111,4 @@ def checked(
         raise CrowdweaveError("An expert looks at each item once. Leave out max_labels= (--max-labels).")
     if expert and prices is not None and (prices.by_worker or prices.usual is None):
         raise CrowdweaveError("For an expert, prices= (--price) takes one number: the price of one review.")
-    return result._outcome
+    return result._found

@@ -2,21 +2,20 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from html import escape
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from crowdweave.api.export import write_export
 from crowdweave.api.settled import load_settled
 from crowdweave.core.errors import CrowdweaveError, counted
-from crowdweave.core.fit import Columns, HeldOut
+from crowdweave.core.fit import Columns
 from crowdweave.core.labels import are_classes
 from crowdweave.core.receipt import Receipt
-from crowdweave.encoding.declarations import with_decisions
 from crowdweave.models.registry import name_of
 from crowdweave.pipeline import tables
 from crowdweave.pipeline.acceptance import acceptance
@@ -26,9 +25,12 @@ from crowdweave.pipeline.held_out import held_out
 from crowdweave.pipeline.mistakes import has_mistakes_table, mistakes, styled_mistakes
 from crowdweave.pipeline.outcome import Outcome
 from crowdweave.pipeline.stages.settled import Settle
+from crowdweave.pipeline.views import report_data, views_of
 from crowdweave.pipeline.worker_tables import worker_checks
-from crowdweave.report.data import ReportData, TaskView, aliases_of
-from crowdweave.report.summary import summary, summary_of_totals
+from crowdweave.report.data import ReportData
+from crowdweave.report.summary import summary
+from crowdweave.report.task_view import TaskView
+from crowdweave.writers.exports.sheet import Sheet
 from crowdweave.writers.files import replacing
 from crowdweave.writers.frames import Table, styled
 
@@ -43,7 +45,7 @@ class Result:
     """What `aggregate` found. It can be pickled. Tables come in the labels' own frame library."""
 
     _found: Outcome
-    _built: dict[str, pl.DataFrame] = field(default_factory=dict)
+    _built: dict[str, Any] = field(default_factory=dict)
 
     @property
     def answers(self) -> Table:
@@ -103,8 +105,8 @@ class Result:
             >>> result.dataset.row(0)
             ('t1', 'i01', 'c2', 1.0, 'settled')
         """
-        labels = with_decisions(self._outcome.labels, load_settled(decisions, self._found.labels))
-        return Result(Settle().after(replace(self._found, labels=labels)))
+        decided = self._found.blocks.decided(self._found, load_settled(decisions, self._found.labels))
+        return Result(Settle().after(decided))
 
     def explain(self, item: object, *, task: object = None) -> Table:
         """Show who said what of an item. Returns a table of task, item, worker, label and weight.
@@ -117,7 +119,8 @@ class Result:
             >>> cw.aggregate(cw.simulate(items=50).labels).explain("i01").shape
             (5, 5)
         """
-        return styled(explanation(self._outcome, item, task), self._outcome.labels.style)
+        with self._found.opened() as outcome:
+            return styled(explanation(outcome, item, task), outcome.labels.style)
 
     def acceptance(self, error_rate: float = _USUAL_ERROR_RATE) -> Table:
         """Find for each task the confidence from which to accept answers unseen, at this expected error rate.
@@ -133,7 +136,8 @@ class Result:
             >>> cw.aggregate(cw.simulate().labels).acceptance(0.1)["note"].item().split(". ")[0]
             'Not checked against gold'
         """
-        return styled(acceptance(self._outcome.labels, self._views(error_rate)), self._found.labels.style)
+        with self._opened() as live:
+            return styled(acceptance(self._found.labels, live._views(error_rate)), self._found.labels.style)
 
     def report(
         self, path: str | os.PathLike[str], *, anonymise: bool = False, error_rate: float = _USUAL_ERROR_RATE
@@ -151,7 +155,8 @@ class Result:
 
         if not isinstance(path, str | os.PathLike):
             raise CrowdweaveError(f"report takes a path such as 'report.html', not {type(path).__name__}.")
-        html = html_of(self._report_data(error_rate, anonymise))
+        with self._opened() as live:
+            html = html_of(live._report_data(error_rate, anonymise))
         with replacing(path) as draft:
             draft.write_bytes(html.encode())
 
@@ -166,7 +171,7 @@ class Result:
             >>> crowd = cw.simulate(items=20, kind="spans")
             >>> cw.aggregate(crowd.labels, kind="spans").export("merged.jsonl", "jsonl")
         """
-        write_export(sheets_of(self._outcome), path, format, task)
+        write_export(self._sheets(), path, format, task)
 
     def figures(
         self, *, anonymise: bool = False, error_rate: float = _USUAL_ERROR_RATE
@@ -179,58 +184,62 @@ class Result:
         from crowdweave.report.page import page_of
         from crowdweave.view.figures import Figures
 
-        page = page_of(self._report_data(error_rate, anonymise), most_detailed=None)
+        with self._opened() as live:
+            page = page_of(live._report_data(error_rate, anonymise), most_detailed=None)
         return Figures(chart for section in page.sections for chart in section.charts())
 
     @property
     def _outcome(self) -> Outcome:
-        """For whatever needs the labels themselves."""
+        """For whatever needs all the labels in this process."""
         if not self._found.blocks.is_at_hand:
             raise CrowdweaveError(
-                "That needs the labels, which stayed on the cluster. Its result has answers, dataset, "
-                "probabilities, workers, tasks, details and receipt. For the rest, aggregate on one machine."
+                "That needs all the labels in one process, and this result is a cluster's. Aggregate them, "
+                "or a sample of the items, on one machine."
             )
         return self._found
+
+    @contextmanager
+    def _opened(self) -> Iterator["Result"]:
+        """Give the same result with its blocks ready for passes, as its views and its report's data need."""
+        with self._found.opened() as outcome:
+            yield self if outcome is self._found else Result(outcome, self._built)
+
+    def _sheets(self) -> list[Sheet]:
+        with self._found.opened() as outcome:
+            return sheets_of(outcome)
 
     def _views(self, error_rate: float) -> list[TaskView]:
         if not isinstance(error_rate, Real) or not 0 < error_rate < 1:
             raise CrowdweaveError(
                 f"The error rate must lie between 0 and 1, such as 0.02, not {error_rate!r}."
             )
-        pairs = zip(self._outcome.fitted, self._held_out, strict=True)
-        return [TaskView(*own, error_rate, self._found.model.gives_shares, blind) for own, blind in pairs]
+        if "held out" not in self._built:
+            self._built["held out"] = held_out(self._found)
+        return views_of(self._found, self._built["held out"], error_rate)
 
     def _report_data(self, error_rate: float = _USUAL_ERROR_RATE, anonymise: bool = False) -> ReportData:
-        found, workers = self._outcome, partial(self._polars, "workers", tables.workers)
-        views, aliases = self._views(error_rate), aliases_of(found.labels) if anonymise else None
-        return ReportData(found.labels, views, found.model, found.warnings, found.details, workers, aliases)
-
-    @cached_property
-    def _held_out(self) -> list[HeldOut | None]:
-        return held_out(self._outcome)
+        workers = partial(self._polars, "workers", tables.workers)
+        return report_data(self._found, self._views(error_rate), workers, anonymise)
 
     def _polars(self, name: str, build: Callable[[Outcome], pl.DataFrame]) -> pl.DataFrame:
         if name not in self._built:
-            self._built[name] = self._found.blocks.table(name, partial(self._made, build))
-        return self._built[name]
-
-    def _made(self, build: Callable[[Outcome], pl.DataFrame]) -> pl.DataFrame:
-        with self._found.opened() as outcome:
-            return build(outcome)
+            with self._found.opened() as outcome:
+                self._built[name] = build(outcome)
+        table: pl.DataFrame = self._built[name]
+        return table
 
     def _table(self, name: str, build: Callable[[Outcome], pl.DataFrame]) -> Table:
         return styled(self._polars(name, build), self._found.labels.style, are_classes(self._found.labels))
 
     def __str__(self) -> str:
-        if self._found.blocks.is_at_hand:
-            return summary(self._report_data())
-        return summary_of_totals(self._polars("tasks", tables.tasks), self._found.fits)
+        with self._opened() as live:
+            return summary(live._report_data())
 
     def _repr_html_(self) -> str:
         from crowdweave.report.page import card_of
 
-        is_whole = self._found.blocks.is_at_hand
-        return card_of(self._report_data()) if is_whole else f"<pre>{escape(str(self))}</pre>"
+        with self._opened() as live:
+            return card_of(live._report_data())
 
     def __repr__(self) -> str:
         tasks = self._polars("tasks", tables.tasks)

@@ -4,10 +4,10 @@ from crowdweave.api.audit import Audit
 from crowdweave.api.result import Result
 from crowdweave.certify import exports as audited
 from crowdweave.core.errors import CrowdweaveError
+from crowdweave.core.labels import with_tasks
 from crowdweave.core.receipt import Receipt
 from crowdweave.core.watching import told_to
 from crowdweave.engine.run import Progress
-from crowdweave.pipeline.exports import sheets_of
 from crowdweave.sending.predictions import send_answers
 from crowdweave.sending.tables import answers_from, plan_from
 from crowdweave.sending.tasks import send_plan, send_review
@@ -39,9 +39,10 @@ def send(
         )
     with told_to(progress):
         if isinstance(source, Result) and items is None:
-            return send_answers(sheets_of(source._outcome), project)
+            return send_answers(source._sheets(), project)
         if isinstance(source, Result):
-            return send_plan(plan_from(items, labels := source._outcome.labels), labels, project)
+            labels = with_tasks(source._found.labels, (own.task for own in source._sheets()))
+            return send_plan(plan_from(items, labels), labels, project)
         if items is None:
             return send_answers(source._now(audited.sheets_of), project)
         return send_review(source._review, answers_from(items, source._review), project)

@@ -13,7 +13,7 @@ from crowdweave.core.kind import Marked
 from crowdweave.core.labels import FrameStyle, Labels, Task
 from crowdweave.core.receipt import Receipt
 from crowdweave.core.spelling import Spelling, tags_in
-from crowdweave.core.values import as_cells, as_text, conform, text_of
+from crowdweave.core.values import as_cells, as_text, conform, places, text_of
 from crowdweave.core.votes import Layout
 from crowdweave.kinds.registry import kind_named
 from crowdweave.numerics.arrays import Bools, Ints, offsets_of
@@ -138,25 +138,33 @@ class Frozen:
 
 def freeze(outcome: Outcome, tolerances: Mapping[int, float | None]) -> Frozen:
     """Keep the answers of these tasks, which are given by their places."""
-    dataset, tasks = tables.dataset(outcome), outcome.labels.tasks
-    inputs = dataset.columns[2 : dataset.get_column_index("label")]
-    dataset = dataset.rename({name: _INPUT + name for name in inputs}).with_row_index("place")
-    starts = offsets_of(np.array([len(task.items) for task in tasks]))
+    dataset, tasks = outcome.by_item(_rows, tolerances).with_row_index("place"), outcome.labels.tasks
+    starts = offsets_of(np.bincount(places(dataset["task"], outcome.labels.task_names), minlength=len(tasks)))
     questions, parts = [], []
     for place in sorted(tolerances, key=lambda place: text_of(tasks[place].name)):
-        task, tolerance, found = tasks[place], tolerances[place], decide(*outcome.fitted[place])
-        blank = pl.Series(dtype=pl.String).clear(len(task.items))
-        doubt = np.nan_to_num(task.kind.doubt(found, tolerance or 0), nan=0.5).clip(0, 1)
-        part = dataset.slice(starts[place], len(task.items)).with_columns(
-            answer=as_text(as_cells(found.label)),
-            doubt=np.where(found.label.is_null(), 1.0, doubt),
-            text=blank if task.texts is None else task.texts,
-            original=blank if task.originals is None else task.originals,
-        )
-        parts.append(part[as_text(task.items).arg_sort()])
+        task, tolerance, part = tasks[place], tolerances[place], dataset[starts[place] : starts[place + 1]]
+        parts.append(part[as_text(part["item"]).arg_sort()])
         classes = as_text(task.classes).to_list()
         questions.append(Question(text_of(task.name), task.kind.name, classes, tolerance, len(part)))
     own = {name for place in tolerances for name in tasks[place].inputs.columns}
     others = {name for task in tasks for name in task.inputs.columns} - own
-    rows = pl.concat(parts, rechunk=True).drop(_INPUT + name for name in others if name in inputs)
+    rows = pl.concat(parts, rechunk=True).drop(_INPUT + name for name in others if _INPUT + name in dataset)
     return Frozen(questions, rows, outcome.labels.spelling, outcome.labels.style)
+
+
+def _rows(block: Outcome, tolerances: Mapping[int, float | None]) -> pl.DataFrame:
+    """Give one block's dataset, with what an audit keeps beside it."""
+    dataset, parts = tables.dataset(block), []
+    for task, fit in block.fitted:
+        found, blank = decide(task, fit), pl.Series(dtype=pl.String).clear(len(task.items))
+        doubt = np.nan_to_num(task.kind.doubt(found, tolerances.get(task.layout.task) or 0), nan=0.5).clip(
+            0, 1
+        )
+        own = {"answer": as_text(as_cells(found.label)), "doubt": np.where(found.label.is_null(), 1.0, doubt)}
+        own["text"] = blank if task.texts is None else task.texts
+        own["original"] = blank if task.originals is None else task.originals
+        parts.append(pl.DataFrame(own))
+    inputs = dataset.columns[2 : dataset.get_column_index("label")]
+    return dataset.rename({name: _INPUT + name for name in inputs}).hstack(
+        pl.concat(parts, how="vertical_relaxed")
+    )

@@ -53,14 +53,14 @@ def plan(
     if order or top is not None:
         refuse_given(["send"], "A plan on a leaderboard names candidates, and has no items to send.")
         others = {"target_error": target_error, "max_labels": max_labels, "expert": expert}
-        table, summary = planned_order(
+        table, summary, _ = planned_order(
             result._outcome, budget, top, **others, disputed=disputed, prices=prices
         )
         say(summary)
         give_table("plan", table, out, {})
         return
-    outcome = checked(result, budget, target_error, max_labels, expert, prices)
-    table, summary = planned(outcome, budget, target_error, max_labels, expert, disputed, prices)
+    with checked(result, budget, target_error, max_labels, expert, prices).opened() as outcome:
+        table, summary, named = planned(outcome, budget, target_error, max_labels, expert, disputed, prices)
     say(summary)
-    give_table("plan", table, out, uploads(table, outcome.labels) if out else {})
+    give_table("plan", table, out, uploads(table, named) if out and named else {})
     send_to(send, result, table)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import polars as pl
+
 from crowdweave.cluster.agreement import Declared
 from crowdweave.cluster.blocks import DaskBlocks
 from crowdweave.cluster.destination import destination
@@ -25,7 +27,7 @@ def run_on_cluster(
     run: Run,
     stages: Sequence[Stage],
     output: object,
-) -> Outcome:
+) -> tuple[Outcome, dict[str, pl.DataFrame]]:
     """Read the folder into blocks, run the job on them, and write its tables to `output`."""
     _refuse_what_needs_one_process(models, stages)
     with using(client, run) as cluster, destination(output, folder.roots, WRITTEN) as draft:
@@ -40,13 +42,9 @@ def _refuse_what_needs_one_process(models: Sequence[Model], stages: Sequence[Sta
         raise CrowdweaveError(
             f"{name}= (--{name}) does not work on a cluster. Leave it out, or run on one machine."
         )
-    if len(models) > 1:
-        raise CrowdweaveError(
-            "Choosing among models does not work on a cluster. Choose on a sample, and then name one."
-        )
-    if not models[0].shardable:
+    for refused in (one for one in models if not one.shardable):
         names = [name for name, model in MODELS.items() if model.shardable]
         raise CrowdweaveError(
-            f"The model {name_of(models[0])} runs on one machine only. On a cluster, choose from "
+            f"The model {name_of(refused)} runs on one machine only. On a cluster, choose from "
             f"{listed(names, len(names))}."
         )

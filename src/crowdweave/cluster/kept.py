@@ -6,9 +6,9 @@ runs, and otherwise one at a time in this process.
 
 import shutil
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -20,10 +20,12 @@ from crowdweave.cluster.blocks import DaskBlocks
 from crowdweave.cluster.packing import Recipe, packed, unpacked
 from crowdweave.cluster.places import Place
 from crowdweave.cluster.remote import OpaqueValue, using
+from crowdweave.cluster.settling import checked, told
 from crowdweave.cluster.skeleton import Block
 from crowdweave.core.errors import CrowdweaveError
 from crowdweave.core.labels import Task, with_tasks
 from crowdweave.engine.run import Run
+from crowdweave.pipeline.hidden_gold import changed
 from crowdweave.pipeline.outcome import Blocks, Outcome
 
 FOLDER = "blocks"
@@ -81,10 +83,8 @@ class KeptBlocks(Blocks):
     """Nothing can be read of them until they are `opened`."""
 
     store: Store
-    tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
-    """The small ones that were made before the blocks were put away."""
     changes: Sequence[tuple[Any, ...]] = ()
-    """The calls of `map` since."""
+    """The calls of `map` since they were written."""
     is_at_hand = False
 
     @contextmanager
@@ -98,16 +98,21 @@ class KeptBlocks(Blocks):
         raise AssertionError("The blocks are not open.")
 
     def map(self, function: Callable[..., tuple[Task, Any]], *arguments: Any) -> "KeptBlocks":
-        return replace(self, tables={}, changes=(*self.changes, (function, *arguments)))
+        return replace(self, changes=(*self.changes, (function, *arguments)))
 
-    def table(self, name: str, build: Callable[[], pl.DataFrame]) -> pl.DataFrame:
-        return self.tables[name] if name in self.tables else build()
+    def decided(self, outcome: Outcome, decisions: pl.DataFrame | None) -> Outcome:
+        if decisions is None:
+            return outcome
+        with outcome.opened() as live:
+            labels, known = checked(live, decisions)
+        labels, blocks = changed(labels, self, told, known)
+        return replace(outcome, labels=labels, blocks=blocks)
 
 
-def put_away(outcome: Outcome, store: Store, tables: Mapping[str, pl.DataFrame]) -> Outcome:
+def put_away(outcome: Outcome, store: Store) -> Outcome:
     """Cut the outcome's ties to the nodes."""
     details = {name: [partial(dict, build()) for build in parts] for name, parts in outcome.details.items()}
-    return replace(outcome, details=details, blocks=KeptBlocks(store, tables))
+    return replace(outcome, details=details, blocks=KeptBlocks(store))
 
 
 @cache

@@ -25,8 +25,8 @@ _BY_ITEM = {
 WRITTEN = *(f"{name}/" for name in (*_BY_ITEM, FOLDER)), "workers.parquet", "tasks.parquet"
 
 
-def written(outcome: Outcome, draft: Draft) -> Outcome:
-    """Write the tables and the blocks, and give an outcome that no longer needs the cluster."""
+def written(outcome: Outcome, draft: Draft) -> tuple[Outcome, dict[str, pl.DataFrame]]:
+    """Write the tables and the blocks, and give an outcome that needs no cluster, and the small tables."""
     blocks = outcome.blocks
     assert isinstance(blocks, DaskBlocks)
     cluster, builds = blocks.cluster, dict(_BY_ITEM)
@@ -40,7 +40,7 @@ def written(outcome: Outcome, draft: Draft) -> Outcome:
     small = {"workers": tables.workers(outcome), "tasks": tables.tasks(outcome)}
     for name, table in small.items():
         write_parquet(table, draft.aside / f"{name}.parquet")
-    return put_away(outcome, Store(draft.folder, draft.is_temporary, tickets, cluster.client), small)
+    return put_away(outcome, Store(draft.folder, draft.is_temporary, tickets, cluster.client)), small
 
 
 def _write_block(

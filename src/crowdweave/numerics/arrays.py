@@ -131,3 +131,9 @@ def folds_of(order: Ints) -> list[Bools]:
     """Deal rows into five folds in this order, and mark each fold's. Fewer rows give fewer folds."""
     fold = np.argsort(order) % _FOLDS
     return [fold == number for number in np.unique(fold)]
+
+
+def median_of(ordered: Ints, counts: Ints) -> float:
+    """Give the median of these values, which rise, if each occurs so many times."""
+    middle = (counts.sum() - np.array([1, 0])) // 2
+    return float(ordered[np.searchsorted(np.cumsum(counts), middle, side="right")].mean())

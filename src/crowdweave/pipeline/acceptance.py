@@ -39,5 +39,5 @@ def _row(own: Screening) -> tuple[object, ...]:
         figures, note = measured[:4], " ".join([*measured.remarks(own.error_rate), *pointer])
     elif own.accepted.n_accepted:
         note = f"Not checked against gold. {NO_CEILING}"
-    n_to_review = int(np.count_nonzero(~own.task.is_fixed)) - own.accepted.n_accepted
+    n_to_review = own.counts.n_items - own.counts.n_fixed - own.accepted.n_accepted
     return *own.accepted, n_to_review, *figures, note or None

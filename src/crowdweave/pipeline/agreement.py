@@ -6,6 +6,7 @@ import polars as pl
 from crowdweave.core.errors import listed, warn
 from crowdweave.core.kind import needs, unsupported
 from crowdweave.core.labels import Labels, Task, are_classes
+from crowdweave.core.total import at_hand
 from crowdweave.pipeline.tables import stack, task_frame
 from crowdweave.quality.agreement_table import (
     MEASURES,
@@ -39,7 +40,7 @@ def agreement_of(labels: Labels, by_class: bool, has_workers: bool) -> Table:
 
 
 def _measures(task: Task, by_class: bool) -> pl.DataFrame:
-    rows = [row for own in for_classes(task) for row in own] if by_class else for_task(task)
+    rows = [row for own in for_classes(task) for row in own] if by_class else for_task(task, at_hand(task))
     table = pl.DataFrame(rows, _SCHEMA, orient="row").fill_nan(None)
     names = task.classes.gather(np.arange(len(rows) * by_class) // len(MEASURES))
     return table.insert_column(0, names.alias("label")) if by_class else table

@@ -1,5 +1,7 @@
 """`Result.explain`: who said what of an item, and how much each counted."""
 
+from collections import ChainMap
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,12 +19,9 @@ from crowdweave.pipeline.tables import decoded, referents
 
 def explanation(outcome: Outcome, item: object, task_name: object) -> pl.DataFrame:
     """Without a task's name, every task that has the item."""
-    labels, parts = outcome.labels, []
-    for task, fit in outcome.fitted if task_name is None else [outcome.fitted[place_of(labels, task_name)]]:
-        if (place := places(series_of([item]), as_text(task.items))[0]) != MISSING:
-            rows = _rows(labels, task, fit, place)
-            rows = rows.hstack([own.new_from_index(place, len(rows)) for own in referents([task])])
-            parts.append(rows.sort("weight", descending=True, nulls_last=True, maintain_order=True))
+    wanted = range(len(outcome.fits)) if task_name is None else [place_of(outcome.labels, task_name)]
+    found = ChainMap(*outcome.by_block(_in_block, series_of([item]), wanted))
+    parts = [found[place] for place in sorted(found)]
     if not parts:
         where = "the labels" if task_name is None else f"task {task_name!r}"
         raise CrowdweaveError(f"There is no item {item!r} in {where}. Use an id from the table of answers.")
@@ -31,6 +30,17 @@ def explanation(outcome: Outcome, item: object, task_name: object) -> pl.DataFra
         return table
     source = pl.when(pl.col("worker").is_null()).then(pl.lit("features")).otherwise(pl.lit("worker"))
     return table.with_columns(source=source)
+
+
+def _in_block(block: Outcome, item: pl.Series, wanted: Sequence[int]) -> dict[int, pl.DataFrame]:
+    parts = {}
+    for index in wanted:
+        task, fit = block.labels.tasks[index], block.fits[index]
+        if (place := places(item, as_text(task.items))[0]) != MISSING:
+            rows = _rows(block.labels, task, fit, place)
+            rows = rows.hstack([own.new_from_index(place, len(rows)) for own in referents([task])])
+            parts[index] = rows.sort("weight", descending=True, nulls_last=True, maintain_order=True)
+    return parts
 
 
 def _rows(labels: Labels, task: Task, fit: TaskFit[Any], item: int) -> pl.DataFrame:

@@ -1,14 +1,19 @@
 """Who should give a plan's labels, who must not, and what they cost. Workers are numbered over all tasks."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from crowdweave.core.fit import Columns, TaskFit
+from crowdweave.core.labels import Task, Total
 from crowdweave.core.prices import Prices
 from crowdweave.numerics.arrays import Floats, Ints
+from crowdweave.pipeline.named import Named
 from crowdweave.pipeline.outcome import Outcome
+from crowdweave.quality.assessment import assess
 from crowdweave.quality.plan import invitations, seen_by
 from crowdweave.quality.workers import judge_workers
 
@@ -30,15 +35,16 @@ class _Standing(NamedTuple):
     stopped: list[int]
 
 
-def staffing_of(outcome: Outcome, owner: Ints, item: Ints, n_invited: Ints) -> Staffing:
+def staffing_of(outcome: Outcome, named: Named, n_invited: Ints) -> Staffing:
     """Staff rows that each name a task and an item. Whoever has seen it, or is stopped, is excluded."""
-    workers = outcome.labels.workers
+    workers, item = outcome.labels.workers, named.item
     ids = pl.concat([workers, _barred(outcome)]) if len(item) else workers
     staffing, barred = Staffing([[] for _ in item], [[] for _ in item], ids), range(len(workers), len(ids))
     if not len(item):
         return staffing
-    for task, (ranked, stopped) in zip(outcome.labels.tasks, _standings(outcome), strict=True):
-        rows = np.flatnonzero(owner == task.layout.task)
+    for task, rows, (ranked, stopped) in zip(
+        named.labels.tasks, named.rows, _standings(outcome), strict=True
+    ):
         for row, invited in zip(
             rows, invitations(task.layout, item[rows], n_invited[rows], ranked), strict=True
         ):
@@ -70,6 +76,11 @@ def id_lists(ids: pl.Series, codes: Sequence[Sequence[int]]) -> pl.Series:
     return pl.Series([[every[code] for code in own] for own in codes], dtype=pl.List(ids.dtype))
 
 
+def _judged(outcome: Outcome, task: Task, fit: TaskFit[Any], total: Total) -> Columns:
+    assess(task, fit, total)
+    return judge_workers(task, fit, outcome.findings_on(task))
+
+
 def _standings(outcome: Outcome) -> list[_Standing]:
     """Rank the workers for each task. One who is stopped in any task is so in all that do not keep them.
 
@@ -77,7 +88,7 @@ def _standings(outcome: Outcome) -> list[_Standing]:
     their accuracy does, so that a lucky few labels lead nobody. Those to watch come last.
     """
     tasks, n_workers = outcome.labels.tasks, len(outcome.labels.workers)
-    judged = [judge_workers(task, fit, outcome.findings_on(task)) for task, fit in outcome.fitted]
+    judged = outcome.each(partial(_judged, outcome))
     predicted = [build() for build in outcome.details.get("abilities", ())]
     stopped_anywhere = np.zeros(n_workers, bool)
     for task, own in zip(tasks, judged, strict=True):

@@ -45,7 +45,7 @@ def run_job(job: Job) -> Outcome:
     for stage in job.stages:
         job = stage.before(job)
     if len(job.models) > 1:
-        outcome = with_best_model(job.labels, job.models, job.run)
+        outcome = with_best_model(job.labels, job.models, job.run, job.blocks)
     else:
         outcome = fit_model(job.labels, job.models[0], job.run, job.blocks)
     for stage in job.stages:

@@ -12,6 +12,7 @@ from crowdweave.core.fit import TaskFit
 from crowdweave.core.kind import Structured
 from crowdweave.core.labels import Labels, Task, Total, at_hand, with_tasks
 from crowdweave.core.watching import step
+from crowdweave.encoding.declarations import with_decisions
 from crowdweave.engine.run import Run
 from crowdweave.models.base import Model
 from crowdweave.pipeline.questions import Details, ask, fit_questions, joined, refuse_unsuited
@@ -55,8 +56,9 @@ class Blocks:
     def opened(self, run: Run) -> Iterator["Blocks"]:
         yield self
 
-    def table(self, name: str, build: Callable[[], pl.DataFrame]) -> pl.DataFrame:
-        return build()
+    def decided(self, outcome: "Outcome", decisions: pl.DataFrame | None) -> "Outcome":
+        """Add settled answers to a finished job's labels. Its answers are not yet changed."""
+        return replace(outcome, labels=with_decisions(outcome.labels, decisions))
 
 
 ONE_BLOCK = Blocks()

@@ -1,25 +1,31 @@
 """The plan's table and its summary, from the gains that each task's kind foresees."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from crowdweave.core.errors import counted, warn
+from crowdweave.core.excerpts import stacked
+from crowdweave.core.fit import TaskFit
 from crowdweave.core.kind import Marked
-from crowdweave.core.labels import Labels
+from crowdweave.core.labels import Labels, Task
 from crowdweave.core.marks import in_words
 from crowdweave.core.prices import Prices, money
+from crowdweave.core.total import Total
 from crowdweave.core.values import MISSING, as_text, pick
 from crowdweave.core.watching import step
 from crowdweave.numerics.arrays import Ints, offsets_of
 from crowdweave.pipeline.invitations import costs_of, id_lists, staffing_of
+from crowdweave.pipeline.named import Named, named_items
 from crowdweave.pipeline.outcome import Outcome
 from crowdweave.pipeline.tables import decoded, referents
 from crowdweave.quality.acceptance import NO_CEILING
 from crowdweave.quality.cautions import alarms
-from crowdweave.quality.gains import MOST_MORE, outlook_of
-from crowdweave.quality.plan import Purchases, buy, is_disputed, one_each, review
+from crowdweave.quality.gains import outlook_of
+from crowdweave.quality.plan import Purchases, buy, one_each, review
+from crowdweave.quality.shortlist import Shortlist, Wish, shortlist
 
 _NOTES = "ambiguous", "not trusted"
 
@@ -27,6 +33,8 @@ _NOTES = "ambiguous", "not trusted"
 class Plan(NamedTuple):
     table: pl.DataFrame
     summary: str
+    labels: Labels | None = None
+    """With only the items in the table, if it names items."""
 
 
 @step("Choosing what to label next")
@@ -41,20 +49,16 @@ def planned(
 ) -> Plan:
     tasks, model = outcome.labels.tasks, outcome.model
     warn(*alarms(tasks, outcome.fits, "Its error is unknown, so it cannot meet a target."), depth=2)
-    outlook = outlook_of(outcome.fitted, model.gives_shares)
-    is_open = ~np.concatenate([task.is_fixed for task in tasks])
-    is_trusted = np.repeat(
-        [fit.distrust is None for fit in outcome.fits], [len(task.items) for task in tasks]
-    )
+    wish = Wish(budget, target, max_labels, expert, disputed)
+    lists: list[Shortlist] = outcome.each(partial(_shortlist, wish, model.gives_shares))
+    ids, outlook, room, is_open = stacked([own.listed for own in lists])
+    owner = np.repeat(np.arange(len(tasks)), [len(own.listed.ids) for own in lists])
+    is_trusted = np.array([own.is_trusted for own in lists])[owner]
     ambiguous, is_doubted = outlook.ambiguous & is_trusted, is_open & ~is_trusted
+    n_doubted = sum(own.n_open for own in lists if not own.is_trusted)
     # The items that the expected error is about.
     counts = is_trusted & is_open if expert else is_trusted
-    wrong, n_items = outlook.error[counts].sum(), int(counts.sum())
-    room = (
-        np.full(len(is_open), MOST_MORE) if max_labels is None else min(max_labels, 2**62) - outlook.n_labels
-    )
-    if disputed:
-        room = room * np.concatenate([is_disputed(task) for task in tasks])
+    wrong, n_items = sum(own.wrong for own in lists), sum(own.n_counted for own in lists)
 
     # No sum of confidences lets a doubted item off: each gets one look, before any other is bought.
     is_owed = is_doubted & (expert or target is not None)
@@ -64,7 +68,7 @@ def planned(
     spare = None if budget is None else budget - len(owed.item)
     if expert:
         unseen = np.flatnonzero(counts)
-        bought = review(outlook.error[unseen], spare, target, room[unseen] > 0)
+        bought = review(outlook.error[unseen], spare, target, wrong, n_items)
         bought = bought._replace(item=unseen[bought.item])
     else:
         wanted = np.inf if target is None else wrong - target * n_items
@@ -82,11 +86,12 @@ def planned(
         "ambiguity": outlook.ambiguity[rows.item],
     }
     note = np.select([ambiguous[rows.item], is_doubted[rows.item]], range(len(_NOTES)), MISSING)
-    table = _table(outcome, rows, pl.DataFrame(figures, nan_to_null=True), note, expert, prices)
+    named = named_items(outcome, owner[rows.item], ids.gather(rows.item))
+    table = _table(outcome, named, rows.n_more, pl.DataFrame(figures, nan_to_null=True), note, expert, prices)
 
     sound = Purchases(*(column[is_trusted[bought.item]] for column in bought))
     summary = _summary(sound, rates[0], rates[-1], int(left[-1]) if expert else None)
-    if target is not None and rates[0] <= target and not is_doubted.any():
+    if target is not None and rates[0] <= target and not n_doubted:
         summary = f"Stop: the expected error is {rates[0]:.1%}, and the target is {target:.1%}."
     elif target is not None and rates[-1] > target + 1e-12:
         limit = "what the disputed items can give" if disputed else "what more labels can do in one round"
@@ -95,9 +100,9 @@ def planned(
             f"An error of {target:.1%} is beyond {cause}: this plan is expected to reach {rates[-1]:.1%}."
         )
         warn(message, depth=2)
-    if is_doubted.any():
+    if n_doubted:
         doubt = (
-            f"{counted(int(is_doubted.sum()), 'answer')} cannot be trusted, so their error is unknown. "
+            f"{counted(n_doubted, 'answer')} cannot be trusted, so their error is unknown. "
             f"The plan has {np.count_nonzero(is_doubted[bought.item]):,} of them."
         )
         summary = f"{doubt} In the other tasks: {summary}" if n_items else doubt
@@ -105,7 +110,12 @@ def planned(
         summary += f" More labels will not settle {counted(len(left_alone), 'ambiguous item')}."
     if prices is not None and len(bought.item):
         summary += f" The plan costs {money(float(table['cost'].sum()))}."
-    return Plan(table, f"{summary} {NO_CEILING}" if expert else summary)
+    return Plan(table, f"{summary} {NO_CEILING}" if expert else summary, named.labels)
+
+
+def _shortlist(wish: Wish, gives_shares: bool, task: Task, fit: TaskFit[Any], total: Total) -> Shortlist:
+    found: Shortlist = outlook_of(task, fit, total, gives_shares)(shortlist, wish, fit.distrust is None)
+    return found
 
 
 def _summary(bought: Purchases, before: float, after: float, n_unseen: int | None) -> str:
@@ -124,29 +134,33 @@ def _summary(bought: Purchases, before: float, after: float, n_unseen: int | Non
 
 
 def _table(
-    outcome: Outcome, rows: Purchases, figures: pl.DataFrame, note: Ints, expert: bool, prices: Prices | None
+    outcome: Outcome,
+    named: Named,
+    n_more: Ints,
+    figures: pl.DataFrame,
+    note: Ints,
+    expert: bool,
+    prices: Prices | None,
 ) -> pl.DataFrame:
-    labels = outcome.labels
-    firsts = offsets_of(np.array([len(task.items) for task in labels.tasks]))
-    owner = np.searchsorted(firsts, rows.item, side="right") - 1
-    item = rows.item - firsts[owner]
-    staffing = staffing_of(outcome, owner, item, np.zeros_like(item) if expert else rows.n_more)
-    table = decoded(labels, {"task": owner, "item": item, "n_more": rows.n_more}).with_columns(
+    labels, owner, item = named
+    rows = offsets_of(np.array([len(task.items) for task in labels.tasks]))[owner] + item
+    staffing = staffing_of(outcome, named, np.zeros_like(item) if expert else n_more)
+    table = decoded(labels, {"task": owner, "item": item, "n_more": n_more}).with_columns(
         *figures,
         invite=id_lists(labels.workers, staffing.invite),
         exclude=id_lists(staffing.ids, staffing.exclude),
         note=pick(pl.Series(_NOTES), note),
     )
     if prices is not None:
-        table = table.with_columns(cost=costs_of(staffing, rows.n_more, prices, labels.workers))
+        table = table.with_columns(cost=costs_of(staffing, n_more, prices, labels.workers))
     if expert:
         table = table.with_columns(given=_given(labels, owner, item))
-    table = table.hstack([own.gather(rows.item) for own in referents(labels.tasks)])
+    table = table.hstack([own.gather(rows) for own in referents(labels.tasks)])
     if all(task.texts is None for task in labels.tasks):
         return table
     blank = pl.Series(dtype=pl.String)
     texts = [blank.clear(len(task.items)) if task.texts is None else task.texts for task in labels.tasks]
-    return table.with_columns(text=pl.concat(texts).gather(rows.item))
+    return table.with_columns(text=pl.concat(texts).gather(rows))
 
 
 def _given(labels: Labels, owner: Ints, item: Ints) -> pl.Series:

@@ -1,22 +1,25 @@
 """Which answers can be accepted unseen at an expected error rate, and what held-out gold says of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from crowdweave.core.caching import cached
 from crowdweave.core.errors import counted
 from crowdweave.core.fit import HeldOut, TaskFit
-from crowdweave.core.kind import Classed, Decisions, SingleChoice
-from crowdweave.core.labels import Task, at_hand
-from crowdweave.numerics.arrays import Bools, Floats, ratio, row_maxima, row_sums, shares, sum_by, winners
+from crowdweave.core.kind import Classed, SingleChoice
+from crowdweave.core.labels import Task
+from crowdweave.core.total import Total
+from crowdweave.core.values import places
+from crowdweave.numerics.arrays import Floats, ratio, row_maxima, row_sums, shares, sum_by, winners
 from crowdweave.numerics.intervals import Z95, wilson
 from crowdweave.quality.answers import answered, decide
 from crowdweave.quality.checks import questions_of
 from crowdweave.quality.gold import looks_hand_picked, times_given
-from crowdweave.quality.sweeps import references
+from crowdweave.quality.items import Decided, Items, common_part, gathered, named_in
+from crowdweave.quality.reweighing import Reweighed, by_records, telling_questions
 
 FEWEST_GOLD = 10
 NO_CEILING = "The expected error is no ceiling, but an audit certifies one (crowdweave audit, or cw.audit)."
@@ -78,11 +81,9 @@ class GoldError(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Screening:
+class Screening(Items):
     """One task's answers, parted into those to accept and those to review. That takes a confidence."""
 
-    task: Task
-    fit: TaskFit[Any]
     error_rate: float
     gives_shares: bool
     held_out: HeldOut | None
@@ -95,60 +96,60 @@ class Screening:
     def is_trusted(self) -> bool:
         return self.fit.distrust is None
 
-    @cached_property
-    def is_open(self) -> Bools:
-        """The items whose answer is inferred."""
-        return answered(self.task, self.fit) & ~self.task.is_fixed
-
-    @cached_property
-    def decisions(self) -> Decisions:
-        return decide(self.task, self.fit)
-
-    @cached_property
+    @cached
     def confidence(self) -> Floats:
         """Of the inferred answers."""
-        return np.nan_to_num(self.decisions.confidence[self.is_open]) if self.has_confidence else np.empty(0)
+        return np.asarray(self.gathered(_confidence)) if self.has_confidence else np.empty(0)
 
-    @cached_property
+    @cached
     def error(self) -> Floats:
         """Each inferred answer's chance of being wrong.
 
         A share of the votes is no such chance: one label has all of them. There the workers' records give it.
         """
-        has_records = isinstance(self.task.kind, Classed) and self.task.layout.n_labels
-        if not (self.gives_shares and len(self.confidence) and has_records):
+        is_voted = self.gives_shares and isinstance(self.task.kind, Classed)
+        if not (is_voted and len(self.confidence) and self.counts.n_labels):
             return 1 - self.confidence
-        right = np.ones(len(self.task.items))
-        held = references(self.task, at_hand(self.task, self.fit.answers))(lambda _, own: own)
-        for (_, table), own in zip(questions_of(self.task, self.fit.answers), held, strict=False):
-            right *= row_sums(winners(table) * own.probabilities)
-        # An answer from features alone has a probability already.
-        right = np.where(self.task.layout.per_item > 0, right, self.decisions.confidence)
-        return np.asarray(1 - right[self.is_open])
+        return np.asarray(
+            gathered(by_records(self.task, self.total), _error_by_records, common_part(self.fit))
+        )
 
-    @cached_property
+    @cached
     def accepted(self) -> Accepted:
         return accept(self.confidence, self.error, self.error_rate) if self.is_trusted else Accepted()
 
-    @cached_property
+    @cached
     def on_gold(self) -> GoldCheck | None:
         """However few the gold items are."""
         if self.held_out is None:
             return None
-        items, blind = self.held_out
-        if not isinstance(self.task.kind, Classed):
-            return GoldCheck(
-                blind[:, 0], blind[:, 1], _whole_vote_right(self.task.without_gold_labels())[items]
-            )
+        ids, blind = self.task.items.gather(self.held_out.items), self.held_out.probabilities
+        known = named_in(self.total, ids).without_gold_labels()
+        items = places(ids, known.items)
+        if not isinstance(known.kind, Classed):
+            return GoldCheck(blind[:, 0], blind[:, 1], _whole_vote_right(known)[items])
         check = np.ones((3, len(items)))
-        for votes, table in questions_of(self.task.without_gold_labels(), blind):
+        for votes, table in questions_of(known, blind):
             truth = np.arange(len(items)), votes.gold[items]
             check *= [row_maxima(table), winners(table)[truth], winners(votes.tally()[items])[truth]]
         return GoldCheck(*check)
 
-    @cached_property
+    @cached
     def gold_looks_random(self) -> bool:
-        return not (looks_hand_picked(self.task) or _leans_to_a_class(self.task))
+        return not (looks_hand_picked(self.task, self.total) or _leans_to_a_class(self.task, self.total))
+
+
+def _confidence(task: Task, own: Decided) -> Floats:
+    return np.nan_to_num(own.decisions.confidence[own.is_open])
+
+
+def _error_by_records(task: Task, own: Reweighed, fit: TaskFit[Any]) -> Floats:
+    fit, right = replace(fit, answers=own.answers), np.ones(len(task.items))
+    for (_, table), probabilities in zip(telling_questions(task, own.answers), own.tables, strict=True):
+        right *= row_sums(winners(table) * probabilities)
+    if fit.predicted is not None:  # An answer from features alone has a probability already.
+        right = np.where(task.layout.per_item > 0, right, decide(task, fit).confidence)
+    return np.asarray(1 - right[answered(task, fit) & ~task.is_fixed])
 
 
 def gold_error(tasks: Sequence[Screening]) -> GoldError | None:
@@ -173,7 +174,7 @@ def gold_error(tasks: Sequence[Screening]) -> GoldError | None:
         len(wrong),
         *figures,
         looks_random=all(own.gold_looks_random for own, _ in checked),
-        has_settled=any((own.task.is_fixed & ~own.task.has_gold).any() for own, _ in checked),
+        has_settled=any(own.counts.n_fixed > own.counts.n_gold for own, _ in checked),
     )
 
 
@@ -186,15 +187,32 @@ def _whole_vote_right(task: Task) -> Floats:
     return ratio(sum_by(item[rows], is_right.to_numpy(), len(most)), np.bincount(item[rows], None, len(most)))
 
 
-def _leans_to_a_class(task: Task) -> bool:
+class _Said(NamedTuple):
+    """Sums of each class's share of an item's labels."""
+
+    n_items: int
+    total: Floats
+    squares: Floats
+    n_gold: int
+    on_gold: Floats
+
+
+def _said(task: Task, _: Any) -> _Said:
+    is_labelled = task.layout.per_item > 0
+    said, is_gold = shares(task.votes.tally()[is_labelled]), task.has_gold[is_labelled]
+    sums = (own.sum(axis=0) for own in (said, said**2, said[is_gold]))
+    return _Said(len(said), next(sums), next(sums), int(is_gold.sum()), next(sums))
+
+
+def _leans_to_a_class(task: Task, total: Total) -> bool:
     """Whether workers name some class clearly more often on the gold items than on the others."""
     if not isinstance(task.kind, SingleChoice):
         return False
-    is_labelled = task.layout.per_item > 0
-    said, is_gold = shares(task.votes.tally()[is_labelled]), task.has_gold[is_labelled]
-    if is_gold.all() or not is_gold.any():
+    n_items, said, squares, n_gold, on_gold = total(_said)
+    if n_gold in (0, n_items):
         return False
-    gap, luck = said[is_gold].mean(axis=0) - said.mean(axis=0), said.std(axis=0) / np.sqrt(is_gold.sum())
+    mean = said / n_items
+    gap, luck = on_gold / n_gold - mean, np.sqrt((squares / n_items - mean**2).clip(0) / n_gold)
     # A rare class stands out by luck on an item or two, so the gap must hold several items' worth as well.
-    is_many = np.abs(gap) * is_gold.sum() > _CLEARLY
+    is_many = np.abs(gap) * n_gold > _CLEARLY
     return bool(((np.abs(ratio(gap, luck, empty=0)) > _CLEARLY) & is_many).any())

@@ -4,18 +4,21 @@ Each is one minus a ratio: the disagreement seen, over the disagreement that cha
 carry each item's influence on them, from which the ratio's standard error follows.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowdweave.core.votes import Layout
-from crowdweave.numerics.arrays import Bools, Floats, Ints, compact, ratio, sum_by
+from crowdweave.core.labels import Task
+from crowdweave.numerics.arrays import Bools, Floats, Ints, median_of, ratio, sum_by
 from crowdweave.numerics.intervals import Z95, wilson
+from crowdweave.quality.items import gathered
+from crowdweave.quality.panel import Panel, Panels
 
 _SETS_AT_ONCE = 500
 _FEWEST_FOR_HABITS = 5
+Positions = Callable[[Task], Floats]
+"""Gives the number that each of a block's values stands for."""
 
 
 class Figure(NamedTuple):
@@ -33,115 +36,124 @@ class _Mean(NamedTuple):
     """By item. The mean of these is, to first order, the error of `value`."""
 
 
-@dataclass(frozen=True, eq=False)
-class Panel:
-    """The labels of the items that have two or more, sorted by item."""
-
-    item: Ints
-    worker: Ints
-    label: Ints
-    n_classes: int
-
-    @cached_property
-    def size(self) -> Ints:
-        return np.bincount(self.item)
-
-    @cached_property
-    def totals(self) -> Ints:
-        return np.bincount(self.label, minlength=self.n_classes)
-
-    @cached_property
-    def cells(self) -> tuple[Ints, Ints, Ints]:
-        """Each item and class that occur together, and how often."""
-        keys, cell = compact(self.item * self.n_classes + self.label, len(self.size) * self.n_classes)
-        return keys // self.n_classes, keys % self.n_classes, np.bincount(cell)
-
-    @cached_property
-    def unlike_pairs(self) -> Floats:
-        """By item, counting each pair in both orders."""
-        item, _, count = self.cells
-        return np.asarray(self.size**2.0 - np.bincount(item, count**2))
-
-    def by_item(self, values: Floats) -> Floats:
-        return sum_by(self.item, values, len(self.size))
-
-
-def panel_of(layout: Layout, label: Ints, n_classes: int) -> Panel:
-    kept = (layout.per_item > 1)[layout.item]
-    _, item = compact(layout.item[kept], layout.n_items)
-    _, worker = compact(layout.worker[kept], layout.n_workers)
-    return Panel(item, worker, label[kept], n_classes)
-
-
-def raw(panel: Panel) -> Figure:
+def raw(panels: Panels) -> Figure:
     """The share of an item's pairs of labels that match, averaged over items."""
-    return _figure(_seen(panel), _Mean(1, np.zeros(len(panel.size))))
+    return _figure(_seen(panels), _Mean(1, np.zeros(len(panels.size))))
 
 
-def fleiss_kappa(panel: Panel) -> Figure:
-    return _figure(_seen(panel), _between_strangers(panel))
+def fleiss_kappa(panels: Panels) -> Figure:
+    return _figure(_seen(panels), _between_strangers(panels))
 
 
-def gwet_ac1(panel: Panel) -> Figure:
-    if panel.n_classes < 2:
+def gwet_ac1(panels: Panels) -> Figure:
+    if not (others := len(panels.totals) - 1):
         return Figure()
-    unlike, others = _between_strangers(panel), panel.n_classes - 1
-    return _figure(_seen(panel), _Mean(1 - unlike.value / others, -unlike.influence / others))
+    unlike = _between_strangers(panels)
+    return _figure(_seen(panels), _Mean(1 - unlike.value / others, -unlike.influence / others))
 
 
-def cohen_kappa(panel: Panel) -> Figure:
+def cohen_kappa(panels: Panels) -> Figure:
     """Chance follows each worker's own shares of the classes. For more than two workers this is Conger's."""
+    n, fewest = panels.per_worker, min(_FEWEST_FOR_HABITS, len(panels.size))
+    if np.count_nonzero(panels.totals) < 2 or median_of(np.sort(n), np.sort(n)) < fewest:
+        return Figure()
+    habits = panels.total(_habits, n)
+    met = panels.total.then(_met, habits)
+    alike, moved = gathered(met, _influence, habits, met(_slopes, habits), n)
+    return _figure(_seen(panels), _Mean(1 - alike.mean(), alike.mean() - alike - moved))
+
+
+def _habits(_: Task, panel: Panel, n: Ints) -> Any:
     from scipy.sparse import csr_array
 
-    n_items, n = len(panel.size), np.bincount(panel.worker)
-    if np.count_nonzero(panel.totals) < 2 or np.median(n[panel.worker]) < min(_FEWEST_FOR_HABITS, n_items):
-        return Figure()
-    habits = csr_array((1 / n[panel.worker], (panel.worker, panel.label)), (len(n), panel.n_classes))
-    present = csr_array((np.ones(len(panel.item)), (panel.item, panel.worker)), (n_items, len(n)))
-    summed, weight = present @ habits, 1 / (panel.size * (panel.size - 1))
+    return csr_array((1 / n[panel.worker], (panel.worker, panel.label)), (len(n), panel.n_classes))
+
+
+class _Met(NamedTuple):
+    panel: Panel
+    present: Any
+    """Items by workers."""
+    summed: Any
+    """Items by classes: the habits of those present."""
+    weight: Floats
+
+
+def _met(_: Task, panel: Panel, habits: Any) -> _Met:
+    from scipy.sparse import csr_array
+
+    shape = len(panel.size), panel.n_workers
+    present = csr_array((np.ones(len(panel.item)), (panel.item, panel.worker)), shape)
+    return _Met(panel, present, present @ habits, 1 / (panel.size * (panel.size - 1)))
+
+
+def _slopes(_: Task, met: _Met, habits: Any) -> Any:
+    """How the chance of a match moves with each worker's shares, and so with each of their labels."""
+    from scipy.sparse import csr_array
+
+    _, present, summed, weight = met
+    return csr_array(2 * (present.T @ (summed * weight[:, None]) - habits * (present.T @ weight)[:, None]))
+
+
+def _influence(_: Task, met: _Met, habits: Any, slopes: Any, n: Ints) -> tuple[Floats, Floats]:
+    panel, present, summed, weight = met
+    if not panel.n_labels:
+        return np.zeros(0), np.zeros(0)
     alike = ((summed * summed).sum(axis=1) - present @ (habits * habits).sum(axis=1)) * weight
-    # How the sum of `alike` moves with each worker's shares, and so with each of their labels.
-    slopes = csr_array(2 * (present.T @ (summed * weight[:, None]) - habits * (present.T @ weight)[:, None]))
-    moved = (slopes[panel.worker, panel.label] - (slopes * habits).sum(axis=1)[panel.worker]) / n[
-        panel.worker
-    ]
-    return _figure(_seen(panel), _Mean(1 - alike.mean(), alike.mean() - alike - panel.by_item(moved)))
+    moved = slopes[panel.worker, panel.label] - (slopes * habits).sum(axis=1)[panel.worker]
+    return alike, panel.by_item(moved / n[panel.worker])
 
 
-def nominal_alpha(panel: Panel) -> Figure:
-    return _figure(*_alpha(panel, panel.unlike_pairs, 1 - panel.totals / len(panel.label)))
+def nominal_alpha(panels: Panels) -> Figure:
+    return _alpha(panels, panels.unlike_pairs, panels.summed(1 - panels.totals / panels.n_labels))
 
 
-def interval_alpha(panel: Panel, values: Floats) -> Figure:
-    """`values` holds each class's number."""
-    if np.ptp(values[panel.label]) == 0:
+def interval_alpha(panels: Panels, positions: Positions) -> Figure:
+    ends, sums = panels.by_item(_extent, positions)
+    if (width := np.ptp(ends)) == 0:
         return Figure()
-    values = (values - values[panel.label].mean()) / np.ptp(values[panel.label])
-    said = values[panel.label]
+    within, squares = panels.by_item(_scatter, positions, sums.sum() / panels.n_labels, width)
+    to_all = squares + panels.size * squares.sum() / panels.n_labels
+    return _alpha(panels, within, to_all, is_share=False)
+
+
+def _extent(task: Task, panel: Panel, positions: Positions) -> tuple[Floats, Floats]:
+    said = positions(task)[panel.label]
+    return np.array([said.min(), said.max()] if len(said) else []), said.sum(keepdims=True)
+
+
+def _scatter(
+    task: Task, panel: Panel, positions: Positions, mean: float, width: float
+) -> tuple[Floats, Floats]:
+    said = (positions(task)[panel.label] - mean) / width
     within = 2 * panel.size * panel.by_item((said - (panel.by_item(said) / panel.size)[panel.item]) ** 2)
-    return _figure(*_alpha(panel, within, values**2 + (said**2).mean()), is_share=False)
+    return within, panel.by_item(said**2)
 
 
-def ordinal_alpha(panel: Panel) -> Figure:
+def ordinal_alpha(panels: Panels) -> Figure:
     """Krippendorff's ordinal distance is the gap between two classes' middle ranks."""
-    return interval_alpha(panel, np.cumsum(panel.totals) - panel.totals / 2)
+    ranks = np.cumsum(panels.totals) - panels.totals / 2
+    return interval_alpha(panels, lambda _: ranks)
 
 
-def set_alpha(panel: Panel, holds: Bools) -> Figure:
+def set_alpha(panels: Panels, holds: Bools) -> Figure:
     """`holds` says which tags each class, a set, has. Sets are compared by the MASI distance."""
     ones, sizes = holds.astype(np.float32), holds.sum(axis=1)  # Small whole numbers, so products are exact.
-    to_all = np.empty(len(holds))
+    to_all, share = np.empty(len(holds)), panels.totals / panels.n_labels
     for first in range(0, len(holds), _SETS_AT_ONCE):
         some = slice(first, first + _SETS_AT_ONCE)
         distances = _masi((ones[some] @ ones.T).astype(float), sizes[some, None], sizes)
-        to_all[some] = np.einsum("ab,b->a", distances, panel.totals / len(panel.label))
-    (item, label, count), within = panel.cells, np.zeros(len(panel.size))
-    for gap in range(1, np.bincount(item).max()):
+        to_all[some] = np.einsum("ab,b->a", distances, share)
+    return _alpha(panels, panels.by_item(_between_sets, holds), panels.summed(to_all))
+
+
+def _between_sets(_: Task, panel: Panel, holds: Bools) -> Floats:
+    (item, label, count), within, sizes = panel.cells, np.zeros(len(panel.size)), holds.sum(axis=1)
+    for gap in range(1, np.bincount(item).max(initial=0)):
         at = np.flatnonzero(item[gap:] == item[:-gap])
         one, other = label[at], label[at + gap]
-        distances = _masi((ones[one] * ones[other]).sum(axis=1, dtype=float), sizes[one], sizes[other])
+        distances = _masi((holds[one] & holds[other]).sum(axis=1, dtype=float), sizes[one], sizes[other])
         within += sum_by(item[at], 2 * count[at] * count[at + gap] * distances, len(within))
-    return _figure(*_alpha(panel, within, to_all))
+    return within
 
 
 def share_kept(lost: Floats, whole: Floats) -> Figure:
@@ -152,7 +164,9 @@ def share_kept(lost: Floats, whole: Floats) -> Figure:
 
 def alpha_from(panel: Panel, within: Floats, to_others: Floats) -> Figure:
     """Each item has two sums over its labels: of the mean distance to its others, and to other items'."""
-    return _figure(_per_label(panel, within, 1, 1), _per_label(panel, to_others, 1, 2), is_share=False)
+    return _figure(
+        _per_label(panel.size, within, 1, 1), _per_label(panel.size, to_others, 1, 2), is_share=False
+    )
 
 
 def _masi(shared: Floats, one: Ints, other: Ints) -> Floats:
@@ -162,28 +176,33 @@ def _masi(shared: Floats, one: Ints, other: Ints) -> Floats:
     return np.asarray(1 - ratio(shared, union, empty=1) * nesting)
 
 
-def _seen(panel: Panel) -> _Mean:
-    each = panel.unlike_pairs / (panel.size * (panel.size - 1))
+def _seen(panels: Panels) -> _Mean:
+    each = panels.unlike_pairs / (panels.size * (panels.size - 1))
     return _Mean(each.mean(), each - each.mean())
 
 
-def _between_strangers(panel: Panel) -> _Mean:
+def _between_strangers(panels: Panels) -> _Mean:
     """The chance that labels from two random items differ."""
-    shares = np.bincount(panel.label, 1 / panel.size[panel.item])
-    each = 1 - panel.by_item((shares / shares.sum())[panel.label]) / panel.size
+    shares = panels.total(_shares)
+    each = 1 - panels.summed(shares / shares.sum()) / panels.size
     return _Mean(each.mean(), 2 * (each - each.mean()))
 
 
-def _alpha(panel: Panel, within: Floats, to_all: Floats) -> tuple[_Mean, _Mean]:
-    """From each item's distances over its ordered pairs, and each class's mean distance to all labels."""
-    n = len(panel.label)
-    seen = _per_label(panel, within / (panel.size - 1), 1, 1)
-    return seen, _per_label(panel, panel.by_item(to_all[panel.label]), n / (n - 1), 2)
+def _shares(_: Task, panel: Panel) -> Floats:
+    return sum_by(panel.label, 1 / panel.size[panel.item], panel.n_classes)
 
 
-def _per_label(panel: Panel, totals: Floats, scale: float, times: int) -> _Mean:
-    mean = totals.sum() / len(panel.label)
-    return _Mean(scale * mean, scale * times * (totals - mean * panel.size) / panel.size.mean())
+def _alpha(panels: Panels, within: Floats, to_all: Floats, is_share: bool = True) -> Figure:
+    """Each item has two sums: of its ordered pairs' distances, and its labels' mean distances to all."""
+    n, size = panels.n_labels, panels.size
+    return _figure(
+        _per_label(size, within / (size - 1), 1, 1), _per_label(size, to_all, n / (n - 1), 2), is_share
+    )
+
+
+def _per_label(size: Ints, totals: Floats, scale: float, times: int) -> _Mean:
+    mean = totals.sum() / size.sum()
+    return _Mean(scale * mean, scale * times * (totals - mean * size) / size.mean())
 
 
 def _figure(seen: _Mean, by_chance: _Mean, is_share: bool = True) -> Figure:

@@ -7,15 +7,19 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdweave.core.errors import counted
-from crowdweave.core.kind import Kind
+from crowdweave.core.kind import Kind, Structured
 from crowdweave.core.labels import Task
+from crowdweave.core.total import Total, at_hand
 from crowdweave.quality import agreement
-from crowdweave.quality.agreement import Figure, Panel
+from crowdweave.quality.agreement import Figure
+from crowdweave.quality.items import in_one_block
+from crowdweave.quality.panel import Panels, panels_of
 
 MEASURES = "raw", "krippendorff_alpha", "fleiss_kappa", "cohen_kappa", "gwet_ac1"
 # Krippendorff's customary bars.
 _RELIABLE, _TENTATIVE = 0.8, 0.667
 _LOPSIDED = 0.8
+_MOST_GATHERED = 200_000
 _UNPAIRED = "no item has two labels"
 
 
@@ -31,11 +35,11 @@ class Agreeing(Kind):
     """Agreement can be measured on its labels."""
 
     @abstractmethod
-    def agreement(self, task: Task, panel: Panel) -> list[Measure]:
-        """Give each of `MEASURES`, for a panel that has labels."""
+    def agreement(self, task: Task, panels: Panels) -> list[Measure]:
+        """Give each of `MEASURES`, for panels that have labels."""
 
     def compared(self, task: Task) -> Task:
-        """Keep the labels that are to be held against one another."""
+        """For a `Structured` kind: keep the labels that are to be held against one another."""
         return task
 
 
@@ -47,12 +51,14 @@ class AgreeingByClass(Agreeing):
         """Give each of `MEASURES` for one of `Task.classes`, in a task where some item has two labels."""
 
 
-def for_task(task: Task) -> list[Measure]:
+def for_task(task: Task, total: Total) -> list[Measure]:
     if not isinstance(task.kind, Agreeing):
         return undefined(f"it is not measured on {task.kind.noun}")
-    kind, task = task.kind, task.kind.compared(task)
-    panel = agreement.panel_of(task.layout, task.label, len(task.values))
-    return kind.agreement(task, panel) if len(panel.item) else undefined(_UNPAIRED)
+    kind = task.kind
+    if isinstance(kind, Structured):  # Their labels are held against those of other items.
+        total = at_hand(task := kind.compared(in_one_block(total, _MOST_GATHERED)))
+    panels = panels_of(total)
+    return kind.agreement(task, panels) if panels.n_labels else undefined(_UNPAIRED)
 
 
 def for_classes(task: Task) -> Iterator[list[Measure]]:
@@ -67,9 +73,9 @@ def undefined(reason: str) -> list[Measure]:
     return [Measure(name, *Figure()[:3], f"undefined: {reason}") for name in MEASURES]
 
 
-def measures(panel: Panel, alpha: Figure, distance: str) -> list[Measure]:
-    raw, cohen, gwet = agreement.raw(panel), agreement.cohen_kappa(panel), agreement.gwet_ac1(panel)
-    fleiss, commonest = agreement.fleiss_kappa(panel), panel.totals.max() / len(panel.label)
+def measures(panels: Panels, alpha: Figure, distance: str) -> list[Measure]:
+    raw, cohen, gwet = agreement.raw(panels), agreement.cohen_kappa(panels), agreement.gwet_ac1(panels)
+    fleiss, commonest = agreement.fleiss_kappa(panels), panels.totals.max() / panels.n_labels
 
     def note(figure: Figure, opening: str = "") -> str:
         if np.isnan(figure.value) and commonest < 1:
@@ -82,11 +88,14 @@ def measures(panel: Panel, alpha: Figure, distance: str) -> list[Measure]:
             )
         return meaning_of(figure, opening) + why
 
+    items = counted(len(panels.size), "item")
     notes = (
-        f"Two labels on one item match {raw.value:.0%} of the time, over {counted(len(panel.size), 'item')}.",
+        f"Two labels on one item match {raw.value:.0%} of the time, over {items}.",
         note(alpha, f"{distance}: "),
         note(fleiss),
-        note(cohen, "" if panel.worker.max() < 2 else "Over all pairs of workers (Conger): "),
+        note(
+            cohen, "" if np.count_nonzero(panels.per_worker) <= 2 else "Over all pairs of workers (Conger): "
+        ),
         meaning_of(gwet, "")
         + " It stays high when one class is rare, even if nobody agrees on that class."
         * (bool(_LOPSIDED <= commonest < 1)),

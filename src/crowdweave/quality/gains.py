@@ -7,24 +7,26 @@ Where workers differ, so do the weights of their labels, and a lead that falls s
 """
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from crowdweave.core.fit import TaskFit
 from crowdweave.core.kind import Kind, needs
-from crowdweave.core.labels import Task, at_hand
+from crowdweave.core.labels import Task
+from crowdweave.core.total import Total
 from crowdweave.core.votes import Votes
+from crowdweave.engine.shards import ByTask
 from crowdweave.numerics.arrays import Bools, Floats, Ints, ratio, row_sums, shares
-from crowdweave.numerics.logspace import safe_log, sigmoid, softmax, vote_weight
+from crowdweave.numerics.logspace import safe_log, sigmoid, softmax
 from crowdweave.quality.answers import answered
-from crowdweave.quality.checks import questions_of
-from crowdweave.quality.sweeps import references
+from crowdweave.quality.eases import Habits, Sums, accuracies, habits_of, sums_of
+from crowdweave.quality.items import common_part, ids_in, rows_of
+from crowdweave.quality.reweighing import Reweighed, as_they_are, by_records, telling_questions
 
 MOST_MORE = 10
-_EASE_BORDERS = np.linspace(0, 1, 21)
-_EASES = (_EASE_BORDERS[1:] + _EASE_BORDERS[:-1]) / 2
 _MOST_ITEMS_FITTED = 5_000
 _SURE = 1e-5
 # Log odds are rounded to one part in this many.
@@ -32,10 +34,6 @@ _ODDS_STEPS = 1000
 # An item is ambiguous if a new label favours the truth by under this share of the usual margin.
 _AMBIGUOUS_PULL = 0.4
 _FEWEST_FOR_AMBIGUITY = 5
-# The shares of items that may have any ease, and on which all guess, however alike the rest are.
-_ODD_ITEMS = 0.03
-_GUESSED_ITEMS = 0.02
-_PSEUDO_LABELS = 8
 
 
 class Outlook(NamedTuple):
@@ -58,35 +56,52 @@ class Plannable(Kind):
     """What further labels would buy can be foreseen."""
 
     @abstractmethod
-    def outlook(self, task: Task, fit: TaskFit[Any], gives_shares: bool) -> Outlook:
-        """`gives_shares` says that the answers are vote shares, in which one label reads as certainty."""
+    def outlook(self, task: Task, fit: TaskFit[Any], total: Total, gives_shares: bool) -> Total:
+        """Have each block hold its `Outlook`. `gives_shares` says that the answers are vote shares."""
 
 
-def outlook_of(fitted: Iterable[tuple[Task, TaskFit[Any]]], gives_shares: bool = False) -> Outlook:
-    """Foresee the gains on these tasks' items, one task after another."""
-    each = [needs(task, Plannable, "plan").outlook(task, fit, gives_shares) for task, fit in fitted]
-    return Outlook(*map(np.concatenate, zip(*each, strict=True)))
+def outlook_of(task: Task, fit: TaskFit[Any], total: Total, gives_shares: bool = False) -> Total:
+    return needs(task, Plannable, "plan").outlook(task, common_part(fit), total, gives_shares)
 
 
-def outlook_by_votes(task: Task, fit: TaskFit[Floats], gives_shares: bool) -> Outlook:
-    each = []
-    asked = questions_of(task, fit.answers)
-    if gives_shares:
-        held = references(task, at_hand(task, fit.answers))(lambda _, own: own)
-        asked = [(own.votes, own.probabilities) for own in held]
-    for votes, probabilities in asked:
-        if votes.n_classes > 1 and votes.n_labels:
-            each.append(_for_classes(votes, np.where(answered(task, fit)[:, None], probabilities, 1.0)))
-    if not each:
-        return first_labels(task)
-    right = np.prod([1 - one.error for one in each], axis=0)
-    later = np.prod([1 - one.error[:, None] + one.gains for one in each], axis=0)
-    is_open, ambiguity = ~task.is_fixed, np.max([one.ambiguity for one in each], axis=0)
+def outlook_by_votes(task: Task, fit: TaskFit[Floats], total: Total, gives_shares: bool) -> Total:
+    if not total(_n_labels):
+        return total.then(first_labels)
+    weighed = by_records(task, total) if gives_shares else as_they_are(total)
+    ids = ids_in(total)
+    fitted = ids.gather_every(len(ids) // _MOST_ITEMS_FITTED + 1)
+    habits = [habits_of(own) for _, own in sorted(weighed(_sums, fit, fitted).items())]
+    return weighed.then(_foreseen, fit, habits) if habits else total.then(first_labels)
+
+
+def _n_labels(task: Task, _: Any) -> int:
+    return task.layout.n_labels
+
+
+def _questions(task: Task, own: Reweighed, fit: TaskFit[Floats]) -> Iterator[tuple[Votes, Floats]]:
+    is_answered = answered(task, fit)[:, None]
+    for (votes, _), table in zip(telling_questions(task, own.answers), own.tables, strict=True):
+        yield votes, shares(np.where(is_answered, table, 1.0))
+
+
+def _sums(task: Task, own: Reweighed, fit: TaskFit[Floats], fitted: pl.Series) -> ByTask[Sums]:
+    items = rows_of(task, fitted)
+    return ByTask(enumerate(sums_of(*question, items) for question in _questions(task, own, fit)))
+
+
+def _foreseen(task: Task, own: Reweighed, fit: TaskFit[Floats], habits: Sequence[Habits]) -> Outlook:
+    right, later, ambiguity = np.ones(len(task.items)), np.ones((len(task.items), MOST_MORE)), np.zeros(1)
+    for question, known in zip(_questions(task, own, fit), habits, strict=True):
+        one = _for_classes(*question, known)
+        right *= 1 - one.error
+        later *= 1 - one.error[:, None] + one.gains
+        ambiguity = np.maximum(ambiguity, one.ambiguity)
+    is_open = ~task.is_fixed
     gains = (later - right[:, None]) * is_open[:, None]
     return Outlook((1 - right) * is_open, gains, ambiguity * is_open, task.layout.per_item)
 
 
-def first_labels(task: Task) -> Outlook:
+def first_labels(task: Task, _: Any = None) -> Outlook:
     """Where nothing is known of the noise, all that can be said is that an item needs a label."""
     error = 1.0 * ((task.layout.per_item == 0) & ~task.is_fixed)
     return Outlook(
@@ -94,18 +109,17 @@ def first_labels(task: Task) -> Outlook:
     )
 
 
-def _for_classes(votes: Votes, probabilities: Floats) -> Outlook:
-    rest, tally, items = shares(probabilities), votes.tally().astype(int), np.arange(votes.n_items)
-    answer, spread = rest.argmax(axis=1), _spread_of_weights(votes, rest)
+def _for_classes(votes: Votes, rest: Floats, habits: Habits) -> Outlook:
+    """`rest` holds the probabilities, and is overwritten."""
+    tally, items, answer = votes.tally().astype(int), np.arange(votes.n_items), rest.argmax(axis=1)
     confidence = rest[items, answer]
     rest[items, answer] = 0
     error, challenger = row_sums(rest), rest.argmax(axis=1)
-    accuracy = 1 / votes.n_classes + _EASES * (1 - 1 / votes.n_classes)
-    log_prior = _spread_of_eases(tally, accuracy)
+    accuracy, (spread, collisions, log_prior) = accuracies(votes.n_classes), habits
 
     def eases_if_true(truth: Ints) -> tuple[Floats, Ints, Floats]:
         """The ease's distribution for each distinct tally, and each item's place and log chance."""
-        width = votes.per_item.max() + 1
+        width = votes.per_item.max(initial=0) + 1
         keys, which = np.unique(votes.per_item * width + tally[items, truth], return_inverse=True)
         n, right = (column[:, None] for column in np.divmod(keys, width))
         wrong = (n - right) * np.log((1 - accuracy) / (votes.n_classes - 1))
@@ -122,7 +136,7 @@ def _for_classes(votes: Votes, probabilities: Floats) -> Outlook:
     _, firsts, alike = np.unique(keys, return_index=True, return_inverse=True)
     odds, examples = np.exp(step[firsts, None] / _ODDS_STEPS), open_items[firsts]
     gains = np.zeros((votes.n_items, MOST_MORE))
-    challenge = (1 - accuracy) * _collisions(votes, tally, answer)
+    challenge = (1 - accuracy) * collisions
     for more, leads in enumerate(walks(accuracy, challenge)):
         mended = np.einsum("ts,sd->td", if_turned, leads)[turned[examples]]
         spoiled = np.einsum("ts,sd->td", if_kept, leads[:, ::-1])[kept[examples]]
@@ -159,34 +173,3 @@ def worth_of_turning(mended: Floats, spoiled: Floats, spread: float) -> Floats:
 
     margin = (safe_log(mended) - safe_log(spoiled)) / max(spread, 1e-9)
     return np.asarray(mended * ndtr(margin + spread / 2) - spoiled * ndtr(margin - spread / 2))
-
-
-def _spread_of_weights(votes: Votes, probabilities: Floats) -> float:
-    """The standard deviation, over the labels, of their workers' log odds of being right."""
-    right = votes.by_worker(votes.support(probabilities))
-    crowd = (right.sum() + 1) / (votes.n_labels + 2)
-    accuracy = (right + _PSEUDO_LABELS * crowd) / (votes.per_worker + _PSEUDO_LABELS)
-    return float(vote_weight(accuracy, votes.n_classes)[votes.worker].std())
-
-
-def _collisions(votes: Votes, tally: Ints, answer: Ints) -> float:
-    """The chance that two wrong labels on an item name the same class."""
-    wrong = np.where(np.arange(votes.n_classes) == answer[:, None], 0, tally)
-    n, even = wrong.sum(axis=1), 1 / (votes.n_classes - 1)
-    return float(max(((wrong * (wrong - 1)).sum() + 20 * even) / ((n * (n - 1)).sum() + 20), even))
-
-
-def _spread_of_eases(tally: Ints, accuracy: Floats) -> Floats:
-    """The log of the Beta that explains the tallies best. Thin ones leave it near a fair crowd."""
-    from scipy.special import betainc, logsumexp
-
-    some = tally[:: len(tally) // _MOST_ITEMS_FITTED + 1]
-    kinds, times = np.unique(np.sort(some, axis=1)[:, -12:], axis=0, return_counts=True)
-    log_wrong = np.log((1 - accuracy) / (tally.shape[1] - 1))
-    lead = logsumexp(kinds[:, :, None] * (np.log(accuracy) - log_wrong), axis=1)
-    chances = softmax(lead + kinds.sum(axis=1)[:, None] * log_wrong)[0]
-    mean, strength = (grid.ravel() for grid in np.meshgrid(np.arange(0.05, 1, 0.025), 2.0 ** np.arange(6)))
-    priors = np.diff(betainc((mean * strength)[:, None], ((1 - mean) * strength)[:, None], _EASE_BORDERS))
-    priors = shares(priors + _ODD_ITEMS / len(_EASES) + _GUESSED_ITEMS * (_EASES[0] == _EASES))
-    fits = np.einsum("pk,k->p", np.log(np.einsum("ps,ks->pk", priors, chances)), times)
-    return np.asarray(np.log(priors[np.argmax(fits - (mean - 0.6) ** 2 / 0.08 - np.log(strength / 4) ** 2)]))

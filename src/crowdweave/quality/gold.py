@@ -8,7 +8,7 @@ import polars as pl
 
 from crowdweave.core.kind import Classed, Scaled
 from crowdweave.core.labels import Task, Total, at_hand
-from crowdweave.numerics.arrays import Bools, Floats, compact, ratio, sum_by
+from crowdweave.numerics.arrays import Bools, Floats, Ints, compact, ratio, sum_by
 from crowdweave.quality.scale import ratings_of
 
 _CLEARLY = 3.3
@@ -42,6 +42,10 @@ def _without_gold_of(task: Task, answers: Any, is_peer: Bools) -> tuple[Task, An
     blind = task.without_gold()
     gold = task.gold.zip_with(pl.Series(stands), blind.gold)
     return replace(blind, gold=gold, is_gold=task.is_gold & stands[layout.item]), answers
+
+
+def labelled_gold(task: Task) -> Ints:
+    return np.flatnonzero(task.has_gold & (task.layout.per_item > 0))
 
 
 class Disputes(NamedTuple):

@@ -6,8 +6,9 @@ import numpy as np
 
 from crowdweave.core.errors import counted
 from crowdweave.numerics.arrays import Floats, Ints, offsets_of, ratio, sum_by
-from crowdweave.quality.agreement import Figure, Panel, alpha_from, share_kept
+from crowdweave.quality.agreement import Figure, alpha_from, share_kept
 from crowdweave.quality.agreement_table import Measure, meaning_of, undefined
+from crowdweave.quality.panel import Panel
 from crowdweave.quality.parts import Between, size_of, strangers
 
 _MOST_PARTNERS, _STRANGERS = 6, 4

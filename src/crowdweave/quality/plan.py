@@ -1,5 +1,6 @@
 """Where to spend labels, and who should give them. Items are numbered over all tasks."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -35,9 +36,7 @@ def buy(gains: Floats, room: Ints, budget: int | None, wanted: float = np.inf) -
     items = np.flatnonzero((gains.max(axis=1) > LEAST_GAIN) & (room > 0))
     reach = np.minimum(np.arange(most + 1), room[items, None])
     totals = np.take_along_axis(np.pad(gains[items], ((0, 0), (1, 0))), reach, axis=1)
-    urgent = totals.copy()
-    urgent[:, 2:] -= _CAN_WAIT * (totals[:, 2:] - totals[:, 1:2])
-    prices = _concave_slopes(urgent).round(12)
+    prices = _concave_slopes(_urgent(totals)).round(12)
     row, step = np.nonzero(prices > LEAST_GAIN)
     order = np.argsort(-prices[row, step], kind="stable")
     row, step = row[order], step[order]
@@ -60,6 +59,21 @@ def buy(gains: Floats, room: Ints, budget: int | None, wanted: float = np.inf) -
     return bought.then(buy(gains, untouched, budget - spent, wanted - gained[spent]))
 
 
+def first_prices(gains: Floats, room: Ints) -> Iterator[Floats]:
+    """Give what `buy` would pay for each item's first label, with runs of up to one, two, and so on."""
+    best = np.zeros(len(gains))
+    for n, total in enumerate(gains.T, 1):
+        urgent = total - _CAN_WAIT * (total - gains[:, 0])
+        best = np.maximum(best, np.where(room >= n, urgent / n, 0))
+        yield best.round(12)
+
+
+def _urgent(totals: Floats) -> Floats:
+    urgent = totals.copy()
+    urgent[:, 2:] -= _CAN_WAIT * (totals[:, 2:] - totals[:, 1:2])
+    return urgent
+
+
 def _concave_slopes(totals: Floats) -> Floats:
     """The slopes of the least concave curve above each row."""
     n_steps = totals.shape[1] - 1
@@ -72,13 +86,16 @@ def _concave_slopes(totals: Floats) -> Floats:
     return slopes
 
 
-def review(error: Floats, budget: int | None, target: float | None, eligible: Bools) -> Purchases:
-    """The likeliest errors first, for an expert, until those left unseen err at the rate `target`."""
-    order = np.lexsort((-error.round(12), ~eligible))
-    enough = np.count_nonzero((error > 0) & eligible)
+def review(error: Floats, budget: int | None, target: float | None, wrong: float, n_items: int) -> Purchases:
+    """The likeliest errors first, for an expert, until those left unseen err at the rate `target`.
+
+    These items are some of `n_items`, which hold `wrong` errors in all.
+    """
+    order, enough = np.argsort(-error.round(12), kind="stable"), len(error)
     if target is not None:
-        unseen = np.cumsum(error[order][::-1])[::-1] / np.arange(len(error), 0, -1)
-        enough = min(enough, np.append(unseen <= target, True).argmax())
+        others = max(wrong - error.sum(), 0) if n_items > len(error) else 0
+        unseen = (np.cumsum(error[order][::-1])[::-1] + others) / (n_items - np.arange(len(error)))
+        enough = int(np.append(unseen <= target, True).argmax())
     order = order[:enough][:budget]
     return Purchases(order, np.ones(len(order), int), error[order])
 

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from crowdweave.numerics.arrays import Floats, ratio
-from crowdweave.report.data import ReportData, TaskView
+from crowdweave.report.data import ReportData
+from crowdweave.report.task_view import TaskView
 from crowdweave.report.tasks import MOST_LISTED
 from crowdweave.view.charts import Chart, Grid
 from crowdweave.view.page import Cell, Column, Section, Table, figure

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from crowdweave.report.data import TaskView
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.charts import Chart, Row, Rows, score_axis
 from crowdweave.view.words import fixed
 

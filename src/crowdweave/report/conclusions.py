@@ -5,7 +5,9 @@ from dataclasses import replace
 from typing import cast
 
 from crowdweave.core.errors import counted
-from crowdweave.report.data import Concluding, ReportData, TaskView
+from crowdweave.report.capabilities import Concluding
+from crowdweave.report.data import ReportData
+from crowdweave.report.task_view import TaskView
 from crowdweave.report.tasks import named
 from crowdweave.view.charts import Chart
 from crowdweave.view.page import Section, Stat

@@ -8,8 +8,8 @@ import numpy as np
 from crowdweave.numerics.arrays import Floats, sum_by
 from crowdweave.numerics.intervals import Z95, wilson
 from crowdweave.quality.acceptance import GoldCheck, gold_error
-from crowdweave.report.data import TaskView
 from crowdweave.report.gold import error_on_gold, judged
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.charts import Chart, Mark, Plot, as_percent, count_axis, evenly, share_axis
 from crowdweave.view.words import percent, roughly
 

@@ -7,7 +7,8 @@ import numpy as np
 from crowdweave.core.errors import counted
 from crowdweave.numerics.intervals import Z95, wilson
 from crowdweave.quality.acceptance import FEWEST_GOLD, GoldCheck, GoldError, gold_error
-from crowdweave.report.data import ReportData, TaskView, pooled_check
+from crowdweave.report.data import ReportData
+from crowdweave.report.task_view import TaskView, pooled_check
 from crowdweave.view.charts import as_percent
 from crowdweave.view.page import Notice
 from crowdweave.view.words import joined, percent, quoted, shown

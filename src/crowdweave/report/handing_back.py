@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from crowdweave.core.kind import Marked
-from crowdweave.report.data import ReportData, TaskView
+from crowdweave.report.data import ReportData
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.page import Step, Table
 
 LOOK_UP = "“crowdweave review FILE” looks up any of them"
@@ -12,7 +13,7 @@ LOOK_UP = "“crowdweave review FILE” looks up any of them"
 
 def as_part(view: TaskView, table: Table) -> Table:
     """Let a table of some of a task's items tell a search where the others are."""
-    n_listed, n_items = len(table.rows), len(view.task.items)
+    n_listed, n_items = len(table.rows), view.n_items
     unlisted = (
         f"Only {n_listed:,} of the task's {n_items:,} items are listed here. "
         f"The table of answers (answers.csv) has them all, and {LOOK_UP}."

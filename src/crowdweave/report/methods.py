@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from crowdweave.core.errors import counted
-from crowdweave.report.data import ReportData, TaskView, pooled_check
+from crowdweave.numerics.arrays import median_of
+from crowdweave.report.data import ReportData
+from crowdweave.report.task_view import TaskView, pooled_check, pooled_sizes
 from crowdweave.report.tasks import MOST_LISTED
 from crowdweave.report.workers import MOST_ROWS
 from crowdweave.view.page import Cell, Column, Prose, Section, Table, figure
@@ -77,11 +79,11 @@ def _selection(data: ReportData) -> Iterator[Table]:
 
 
 def _methods(data: ReportData, detailed: Sequence[TaskView], version: str) -> Iterator[str]:
-    per_item = np.concatenate([view.task.layout.per_item for view in data.views])
+    sizes, n_items = np.array(sorted(pooled_sizes(data.views).items())).T
     tasks = f" in {len(data.views):,} tasks" if len(data.views) > 1 else ""
     yield (
         f"We collected {counted(len(data.labels), 'label')} from {counted(len(data.names), 'worker')} on "
-        f"{counted(len(per_item), 'item')}{tasks} (a median of {np.median(per_item):g} per item)."
+        f"{counted(int(n_items.sum()), 'item')}{tasks} (a median of {median_of(sizes, n_items):g} per item)."
     )
     alphas = [alpha for s in detailed if not np.isnan((alpha := s.agreement["krippendorff_alpha"]).value)]
     if len(data.views) == len(alphas) == 1:

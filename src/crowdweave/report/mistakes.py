@@ -2,17 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from crowdweave.core.values import as_cells
+from crowdweave.core.labels import Task
+from crowdweave.core.values import as_cells, places
+from crowdweave.quality.items import named_in
 from crowdweave.quality.mistakes import Mistakes, mistakes_of
-from crowdweave.report.data import Drawn, ReportData, TaskView
+from crowdweave.report.capabilities import Drawn
+from crowdweave.report.data import ReportData
 from crowdweave.report.handing_back import LOOK_UP
 from crowdweave.report.items import item_cells
 from crowdweave.report.roster import task_cell, worker_cell
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.page import Cell, Column, Table, figure
 from crowdweave.view.words import number, percent, shown
 
@@ -20,17 +26,32 @@ _MOST_WORKERS, _MOST_WORKERS_DRAWN, _MOST_EACH = 100, 40, 3
 _SOURCES = "gold", "a reviewer", "the other workers"
 
 
+class _Listed(NamedTuple):
+    place: int
+    worker: int
+    view: TaskView
+    found: Mistakes
+    row: int
+
+
 def mistakes_table(data: ReportData, ranked: pl.DataFrame) -> tuple[list[Table], dict[int, str]]:
     """List the worst workers' mistakes, their worst tasks first. Also gives a link to each one's."""
     workers = data.worst_first[: _MOST_WORKERS_DRAWN if _has_drawings(data) else _MOST_WORKERS].tolist()
     rows, links = [], {}
+    tasks = {worker: ranked.filter(worker=worker)["task"].to_list() for worker in workers}
+    data.each([data.views[task] for task in {own[0] for own in tasks.values()}], _mistakes_in)
+    listed = [
+        _Listed(place, worker, *own)
+        for place, worker in enumerate(workers, 1)
+        for own in islice(_mistakes_by(data, worker, tasks[worker]), _MOST_EACH)
+    ]
+    views = list(dict.fromkeys(own.view for own in listed))
+    cells = dict(zip(views, data.each(views, partial(_cells_in, data, listed)), strict=True))
     # An anchor has the worker's place, since their code would give an alias away.
-    for place, worker in enumerate(workers, 1):
-        own = _mistakes_by(data, worker, ranked.filter(worker=worker)["task"].to_list())
-        for n, cells in enumerate(islice(own, _MOST_EACH)):
-            name = worker_cell(data, worker)._replace(anchor="" if n else f"mistakes-{place}")
-            rows.append([name, *cells])
-            links[worker] = f"#mistakes-{place}"
+    for place, worker, view, *_ in listed:
+        name = worker_cell(data, worker)._replace(anchor="" if worker in links else f"mistakes-{place}")
+        rows.append([name, *cells[view].pop(0)])
+        links[worker] = f"#mistakes-{place}"
     whom = "worker" if len(workers) == len(data.names) else f"of the first {len(workers):,} workers"
     caption = (
         f"Up to {_MOST_EACH} for each {whom}, whose name above leads here. Confidence is the chance that the "
@@ -54,14 +75,15 @@ def mistake_columns(data: ReportData) -> list[Column]:
     ]
 
 
-def mistake_cells(data: ReportData, view: TaskView, found: Mistakes, row: int, link: str = "") -> list[Cell]:
-    """Show one mistake under `mistake_columns`. Its item's id leads to `link`."""
-    item, source = int(found.item[row]), f"by {_SOURCES[found.against[row]]}"
-    name, text = item_cells(view, item)
+def mistake_cells(
+    data: ReportData, view: TaskView, task: Task, item: int, found: Mistakes, row: int, link: str = ""
+) -> list[Cell]:
+    """Show one mistake under `mistake_columns`. `task` has its item, whose id leads to `link`."""
+    source, (name, text) = f"by {_SOURCES[found.against[row]]}", item_cells(view, task, item)
     if isinstance(view.task.kind, Drawn):
         labels = pl.Series([found.answer[row], found.label[row]])
         said = (
-            view.task.kind.draw(view.task, item, labels, [f"Answer, {source}", "Their label"]),
+            view.task.kind.draw(task, item, labels, [f"Answer, {source}", "Their label"]),
             Cell(),
             Cell(),
         )
@@ -71,11 +93,26 @@ def mistake_cells(data: ReportData, view: TaskView, found: Mistakes, row: int, l
     return [task_cell(data, view), name._replace(link=link), *said, figure(found.confidence[row], percent)]
 
 
-def _mistakes_by(data: ReportData, worker: int, tasks: Sequence[int]) -> Iterator[list[Cell]]:
+def _mistakes_in(view: TaskView) -> Mistakes | None:
+    return mistakes_of(view.task, view.fit, total=view.total)
+
+
+def _mistakes_by(
+    data: ReportData, worker: int, tasks: Sequence[int]
+) -> Iterator[tuple[TaskView, Mistakes, int]]:
     for view in (data.views[task] for task in tasks):
-        if (found := mistakes_of(view.task, view.fit)) is not None:
+        if (found := _mistakes_in(view)) is not None:
             rows = np.flatnonzero(view.task.layout.members[found.worker] == worker).tolist()
-            yield from (mistake_cells(data, view, found, row) for row in rows)
+            yield from ((view, found, row) for row in rows)
+
+
+def _cells_in(data: ReportData, listed: Sequence[_Listed], view: TaskView) -> list[list[Cell]]:
+    """Show those of the mistakes that are in this task."""
+    mine = [own for own in listed if own.view is view]
+    found, rows = mine[0].found, [own.row for own in mine]
+    task = named_in(view.total, ids := found.ids.gather(rows))
+    items = places(ids, task.items).tolist()
+    return [mistake_cells(data, view, task, item, found, row) for item, row in zip(items, rows, strict=True)]
 
 
 def _has_drawings(data: ReportData) -> bool:

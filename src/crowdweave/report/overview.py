@@ -9,10 +9,12 @@ from crowdweave.core.kind import Classed
 from crowdweave.numerics.intervals import Z95
 from crowdweave.quality.acceptance import NO_CEILING, gold_error
 from crowdweave.quality.workers import STOP, TOO_FEW, WATCH
+from crowdweave.report.capabilities import Charted, Concluding
 from crowdweave.report.conclusions import concluding_headline, concluding_stats
-from crowdweave.report.data import Charted, Concluding, ReportData, TaskView, pooled_check
+from crowdweave.report.data import ReportData
 from crowdweave.report.gold import contradicted, error_on_gold, gold_notices
 from crowdweave.report.reading import fitness_in_all, fitness_notices, flaw_in, right_only_if, strictness
+from crowdweave.report.task_view import TaskView, pooled_check
 from crowdweave.view.charts import as_percent
 from crowdweave.view.page import Notice, Overview, Share, Stat, Step
 from crowdweave.view.words import joined, percent, quoted, roughly
@@ -58,7 +60,7 @@ def _headline(data: ReportData) -> str:
 
 
 def _counts(data: ReportData) -> str:
-    n_items = sum(len(view.task.items) for view in data.views)
+    n_items = sum(view.n_items for view in data.views)
     tasks = f" in {len(data.views):,} tasks" if len(data.views) > 1 else ""
     kinds = (view.task.kind for view in data.views)
     aside = "".join({f" {kind.answers_are}": None for kind in kinds if isinstance(kind, Concluding)})
@@ -76,7 +78,7 @@ def _shares(data: ReportData) -> list[Share]:
         Share("estimated as numbers", sum(s.n_open for s in views if not s.has_confidence), "quiet"),
         Share("given by gold", sum(view.n_gold for view in views), "dark"),
         Share("settled by a reviewer", sum(view.n_settled for view in views), "dark"),
-        Share("without labels", sum(len(s.task.items) - s.n_answers for s in views), "bad"),
+        Share("without labels", sum(s.n_items - s.n_answers for s in views), "bad"),
     ]
     shares = [share for share in every if share.count_of]
     return shares if len(shares) > 1 or any(len(view.confidence) for view in views) else []
@@ -123,7 +125,7 @@ def _accepted(data: ReportData, views: Sequence[TaskView]) -> Stat:
 
 def _against_vote(data: ReportData, views: Sequence[TaskView]) -> Stat:
     title = "Against the majority vote"
-    overturned, ties, vote_wrong = np.sum([view.against_vote for view in views], axis=0)
+    overturned, ties, vote_wrong = np.sum(data.each(views, lambda view: view.against_vote), axis=0)
     changes = [f"overturns {counted(int(overturned), 'vote')}"] if overturned else []
     changes += [f"settles {counted(int(ties), 'tie')}"] if ties else []
     changed = f" The model {joined(changes)}." if changes else ""

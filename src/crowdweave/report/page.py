@@ -28,6 +28,8 @@ def card_of(data: ReportData) -> str:
 
 
 def page_of(data: ReportData, most_detailed: int | None = MOST_DETAILED) -> Page:
+    data.each(data.views, lambda view: view.assessment)  # On a cluster, in one go.
+    _ = data.workers
     chosen = {*by_need(data)[:most_detailed]}
     detailed = [view for view in data.views if view in chosen]
     prospects, release = prospects_of(data, detailed), version("crowdweave")

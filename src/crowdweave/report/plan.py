@@ -1,14 +1,22 @@
 """The relabelling plan, as the gain to expect from each budget."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from crowdweave.core.errors import counted
-from crowdweave.quality.gains import MOST_MORE, Plannable, outlook_of
+from crowdweave.core.excerpts import stacked
+from crowdweave.core.labels import Task
+from crowdweave.core.total import Total
+from crowdweave.numerics.arrays import Bools, Floats, Ints, offsets_of
+from crowdweave.quality.gains import MOST_MORE, Outlook, Plannable, outlook_of
+from crowdweave.quality.items import column, rows_on
 from crowdweave.quality.plan import buy
-from crowdweave.report.data import ReportData, TaskView
+from crowdweave.report.data import ReportData
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.charts import Chart, Mark, Plot, axis, count_axis, share_axis
 from crowdweave.view.page import Column, Section, Table, figure
 from crowdweave.view.words import percent, roughly
@@ -52,15 +60,15 @@ def prospects_of(data: ReportData, detailed: Sequence[TaskView]) -> Prospects:
         return Prospects([], [], 0, 0, False, "")
     has_confidence = any(view.has_confidence for view in detailed)
     views = [view for view in detailed if view.has_confidence == has_confidence]
-    outlook = outlook_of(((view.task, view.fit) for view in views), data.model.gives_shares)
-    error, gains, ambiguous = outlook.error, outlook.gains, outlook.ambiguous
+    outlooks = data.each(views, lambda view: _outlook(view, data.model.gives_shares))
+    error, ambiguous = stacked([own.by_item for own in outlooks])
     step = len(error) // (_MOST_ITEMS + 1) + 1
     sample = np.argsort(-error, kind="stable")[step // 2 :: step] if step > 1 else np.arange(len(error))
-    room, offers = np.where(ambiguous[sample], 0, MOST_MORE), {}
-    useful = step * int(buy(gains[sample], room, None).n_more.sum())
+    gains, room, offers = _gains(data, outlooks, sample), np.where(ambiguous[sample], 0, MOST_MORE), {}
+    useful = step * int(buy(gains, room, None).n_more.sum())
     largest = axis("", [0, min(useful, len(error))]).high
     for budget in np.unique(np.ceil((largest * _BUDGETS).round(6)).astype(int)) if useful else ():
-        bought = buy(gains[sample], room, round(budget / step))
+        bought = buy(gains, room, round(budget / step))
         spent = int(bought.n_more.sum())
         n_labels = int(budget) if spent > round(budget / step) - MOST_MORE else step * spent
         if spent:
@@ -73,6 +81,31 @@ def prospects_of(data: ReportData, detailed: Sequence[TaskView]) -> Prospects:
     return Prospects(
         [*offers.values()], by_expert, float(error.sum()), int(ambiguous.sum()), has_confidence, scope
     )
+
+
+class _Foreseen(NamedTuple):
+    outlook: Total
+    ids: pl.Series
+    by_item: tuple[Floats, Bools]
+    """The error, and whether the item is ambiguous."""
+
+
+def _outlook(view: TaskView, gives_shares: bool) -> _Foreseen:
+    outlook = outlook_of(view.task, view.fit, view.total, gives_shares)
+    ids, *by_item = column(outlook, lambda task, own: (task.items, own.error, own.ambiguous))
+    return _Foreseen(outlook, ids, (by_item[0], by_item[1]))
+
+
+def _gains(data: ReportData, outlooks: Sequence[_Foreseen], sample: Ints) -> Floats:
+    """Fetch those of these items, which are numbered over all the tasks."""
+    ordered, firsts = np.sort(sample), offsets_of(np.array([len(own.ids) for own in outlooks]))
+    each = zip(outlooks, np.split(ordered, np.searchsorted(ordered, firsts[1:-1])), firsts, strict=False)
+    calls = [partial(rows_on, own.outlook, own.ids[items - first], _gains_in) for own, items, first in each]
+    return np.concatenate(data.together(calls))[np.searchsorted(ordered, sample)]
+
+
+def _gains_in(_: Task, outlook: Outlook) -> Floats:
+    return outlook.gains
 
 
 def plan_section(prospects: Prospects) -> Iterator[Section]:

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import ClassVar, NamedTuple
 
 from crowdweave.core.kind import Kind
-from crowdweave.report.data import ReportData, TaskView
+from crowdweave.report.data import ReportData
 from crowdweave.report.gold import in_quotes
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.charts import Tone
 from crowdweave.view.page import Notice
 

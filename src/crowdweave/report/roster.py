@@ -8,8 +8,9 @@ import polars as pl
 from crowdweave.core.errors import counted
 from crowdweave.numerics.arrays import Ints
 from crowdweave.quality.workers import VERDICTS
-from crowdweave.report.data import URGENCY, ReportData, TaskView
+from crowdweave.report.data import URGENCY, ReportData
 from crowdweave.report.standings import TONES
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.page import Cell, Column, Said, Table, figure
 from crowdweave.view.words import isolated, joined
 

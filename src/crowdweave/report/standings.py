@@ -7,9 +7,9 @@ import polars as pl
 
 from crowdweave.core.kind import Scaled, needs
 from crowdweave.numerics.intervals import COVERAGE
-from crowdweave.quality.assessment import assess
 from crowdweave.quality.workers import VERDICTS, WATCH
-from crowdweave.report.data import ReportData, TaskView
+from crowdweave.report.data import ReportData
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.charts import Chart, Row, Rows, Tone, axis, score_axis, share_axis
 from crowdweave.view.words import fixed, number, percent, quoted
 
@@ -56,7 +56,7 @@ def _accuracy(data: ReportData, view: TaskView, workers: pl.DataFrame) -> Chart:
     text, what = fixed if view.is_correlated else percent, f"{view.task.kind.skill.title}, {_INTERVAL}"
     rows, cut = _rows(data, workers, ("accuracy", "low", "high"), text)
     chance, title, scale = (
-        assess(view.task, view.fit).chance,
+        view.assessment.chance,
         "How often each worker is right",
         share_axis(what),
     )

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from crowdweave.core.errors import counted
 from crowdweave.quality.workers import WATCH
-from crowdweave.report.data import ReportData, TaskView
+from crowdweave.report.data import ReportData
 from crowdweave.report.gold import contradicted
 from crowdweave.report.plan import Offer
 from crowdweave.report.reading import fitness_of
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.page import Step
 from crowdweave.view.words import quoted, roughly, shown
 

@@ -1,19 +1,17 @@
 """A few lines for a terminal."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
-import polars as pl
 
 from crowdweave.core.errors import counted
-from crowdweave.core.fit import TaskFit
 from crowdweave.core.watching import step
 from crowdweave.quality.acceptance import NO_CEILING, gold_error
 from crowdweave.quality.workers import STOP, WATCH
-from crowdweave.report.data import ReportData, TaskView
+from crowdweave.report.data import ReportData
 from crowdweave.report.gold import error_on_gold
 from crowdweave.report.reading import Strict, fitness_of, flaw_in, strictness
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.charts import as_percent
 from crowdweave.view.words import joined, number
 
@@ -41,25 +39,12 @@ def summary(data: ReportData, with_workers: bool = True) -> str:
     return "\n".join(lines)
 
 
-def summary_of_totals(tasks: pl.DataFrame, fits: Sequence[TaskFit[Any]]) -> str:
-    """Say what the table of tasks can, of a job whose labels stayed on a cluster."""
-    lines = [f"Fitted {tasks['model'][0]} on a cluster."]
-    for row, fit in zip(tasks.iter_rows(named=True), fits, strict=True):
-        sizes = ", ".join(counted(row[f"n_{unit}s"], unit) for unit in ("item", "label", "worker"))
-        lines.append(f"{row['task']}: {sizes}.")
-        if fit.distrust is not None:
-            lines[-1] += f" Accept none unseen: it {fit.distrust.reason}"
-        elif row["expected_errors"] is not None:
-            lines[-1] += f" About {row['expected_errors']:,.0f} answers are expected to be wrong."
-    return "\n".join(lines)
-
-
 def _lines(data: ReportData, view: TaskView) -> Iterator[str]:
     flaw = "wrong" if flaw_in([view]) == Strict.flaw else f"to {flaw_in([view])}"
     doubt = f", about {view.expected_wrong:,.0f} expected {flaw}" if view.has_forecast else ""
     if view.is_trusted and not np.isnan(view.margin):
         doubt = f", with a typical margin of {number(view.margin)}"
-    items = counted(len(view.task.items), "item")
+    items = counted(view.n_items, "item")
     yield f"{view.name}: {items}{doubt} ({data.model_name}, {view.fit.ending.state})"
     if view.fit.distrust is not None:
         yield f"accept nothing unseen: the task {view.fit.distrust.reason.removesuffix('.')}"

@@ -7,11 +7,13 @@ import numpy as np
 
 from crowdweave.core.errors import counted
 from crowdweave.report.agreement import agreement_chart, agreement_in_words
+from crowdweave.report.capabilities import Charted
 from crowdweave.report.confidence import confidence_charts
-from crowdweave.report.data import Charted, ReportData, TaskView
+from crowdweave.report.data import ReportData
 from crowdweave.report.items import review_table
 from crowdweave.report.reading import fitness_of, flaw_in, right_only_if, strictness
 from crowdweave.report.standings import standing_charts
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.charts import Chart
 from crowdweave.view.page import Cell, Column, Section, Table, figure
 from crowdweave.view.words import fixed, number, percent, roughly
@@ -27,7 +29,7 @@ def by_need(data: ReportData) -> list[TaskView]:
 
 def tasks_section(data: ReportData, detailed: Sequence[TaskView]) -> Section:
     most_items = min(max(_ITEMS_IN_ALL // len(detailed), _FEWEST_ITEMS), _MOST_ITEMS)
-    parts = [_part(data, view, most_items) for view in detailed]
+    parts = data.each(detailed, lambda view: _part(data, view, most_items))
     if len(data.views) == 1:
         return replace(parts[0], title="Answers")
     lede = "Open a task for its charts and the items to review."
@@ -56,8 +58,7 @@ def named(charts: Sequence[Chart], view: TaskView) -> list[Chart]:
 
 
 def _lede(view: TaskView) -> str:
-    layout = view.task.layout
-    lede = f"{counted(layout.n_items, 'item')} and {counted(layout.n_labels, 'label')}"
+    lede = f"{counted(view.n_items, 'item')} and {counted(view.n_labels, 'label')}"
     if view.fit.distrust is not None:
         return f"{lede}. Accept no answer unseen: the task {view.fit.distrust.reason}"
     if not view.has_confidence:
@@ -74,15 +75,15 @@ def _table(data: ReportData, detailed: Sequence[TaskView]) -> Table:
     listed, rows = {*by_need(data)[:MOST_LISTED]}, []
     is_mixed = len({view.task.kind for view in data.views}) > 1
     for view in (view for view in data.views if view in listed):
-        layout, check, is_detailed = view.task.layout, view.gold_check, view in detailed
+        check, is_detailed = view.gold_check, view in detailed
         share = view.expected_wrong / view.n_open if view.has_forecast else np.nan
         to_list = f"#{data.review_anchor(view)}" if is_detailed and view.n_to_review else ""
         rows.append(
             [
                 Cell(view.name, link=(f"#{data.anchor(view)}" if is_detailed else ""), whole=view.name),
                 Cell(view.task.kind.noun if is_mixed else ""),
-                figure(layout.n_items),
-                figure(layout.n_labels / max(layout.n_items, 1), number),
+                figure(view.n_items),
+                figure(view.n_labels / max(view.n_items, 1), number),
                 figure(share, lambda value: percent(value, 1)) if view.is_trusted else Cell("Unknown"),
                 figure(view.n_to_review if len(view.confidence) else np.nan)._replace(link=to_list),
                 figure(view.margin, lambda v: f"±{number(v)}"),

@@ -8,9 +8,9 @@ import polars as pl
 
 from crowdweave.core.labels import Task
 from crowdweave.numerics.arrays import Floats, offsets_of, ratio
-from crowdweave.quality.assessment import assess
 from crowdweave.quality.timing import Runs, runs_of
-from crowdweave.report.data import ReportData, TaskView
+from crowdweave.report.data import ReportData
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.charts import Axis, Chart, Mark, Plot, Tone, score_axis, share_axis
 from crowdweave.view.words import fixed, isolated, percent, quoted
 
@@ -31,8 +31,9 @@ class Trend(NamedTuple):
 
 def trends_of(data: ReportData, seats: Collection[Seat]) -> dict[Seat, Trend]:
     found: dict[Seat, Trend] = {}
-    for task in sorted({task for task, _ in seats}):
-        found.update(_within_batch(data.views[task]))
+    views = [data.views[task] for task in sorted({task for task, _ in seats})]
+    for own in data.each(views, lambda view: dict(_within_batch(view))):
+        found.update(own)
     found.update(_stored(data))
     return {seat: found[seat] for seat in seats if seat in found}
 
@@ -56,7 +57,7 @@ def _stored(data: ReportData) -> Iterator[tuple[Seat, Trend]]:
 
 def _within_batch(view: TaskView) -> Iterator[tuple[Seat, Trend]]:
     """Each worker's scored labels in order of time, cut into equal stretches."""
-    layout, measured = view.task.layout, assess(view.task, view.fit)
+    layout, measured = view.task.layout, view.assessment
     if measured.has_times and not view.is_correlated:
         for who, scores in runs_of(measured.graded)(_stretches):
             yield (layout.task, int(layout.members[who])), Trend(scores, is_stored=False)

@@ -10,12 +10,12 @@ import polars as pl
 from crowdweave.core.errors import counted
 from crowdweave.numerics.arrays import Floats
 from crowdweave.numerics.intervals import COVERAGE
-from crowdweave.quality.assessment import assess
 from crowdweave.quality.workers import KEEP, STOP, TOO_FEW, VERDICTS, WATCH
-from crowdweave.report.data import ReportData, TaskView
+from crowdweave.report.data import ReportData
 from crowdweave.report.mistakes import mistakes_table
 from crowdweave.report.roster import Link, roster_table, task_cell, verdict_cell, worker_cell, worst_first
 from crowdweave.report.standings import TONES, TOO_WIDE, standing_charts
+from crowdweave.report.task_view import TaskView
 from crowdweave.report.tasks import named
 from crowdweave.report.trends import Seat, Trend, trend_chart, trends_of
 from crowdweave.view.charts import Axis, Chart, Mark, Plot, as_number, count_axis, score_axis, share_axis
@@ -63,7 +63,7 @@ def verdicts_in_words(data: ReportData) -> str:
         f"Of {counted(len(data.levels), 'worker')}{gravest}: {found}. Each is measured against gold and the "
         "other workers, never against their own vote. No verdict is a reason to withhold pay."
     )
-    if n_noise := sum(not assess(view.task, view.fit).trusts_agreement for view in data.views):
+    if n_noise := sum(not view.assessment.trusts_agreement for view in data.views):
         where = f"In {counted(n_noise, 'task')} they" if len(data.views) > 1 else "They"
         lede += f" {where} agree no more than chance explains, so only gold can tell anything."
     return lede
@@ -158,7 +158,7 @@ def _row(
 
 
 def _confusions(view: TaskView, worker: int) -> str:
-    if (found := assess(view.task, view.fit).confusions) is None:
+    if (found := view.assessment.confusions) is None:
         return ""
     seat = np.searchsorted(view.task.layout.members, worker)
     first, last = np.searchsorted(found["worker"], [seat, seat + 1])

@@ -7,8 +7,9 @@ from flask import render_template
 
 from crowdweave.certify.progress import Event
 from crowdweave.core.values import MISSING, as_cells, as_text
-from crowdweave.report.data import Drawn, TaskView
+from crowdweave.report.capabilities import Drawn
 from crowdweave.report.items import labels_on
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.editor import Editable, Editor
 from crowdweave.view.page import Cell
 from crowdweave.view.words import shown
@@ -117,7 +118,7 @@ def html_of(card: Card) -> str:
 
 
 def _said(desk: Desk, view: TaskView, item: int) -> tuple[Given, ...]:
-    task, own = view.task, labels_on(desk.data, view, item)
+    task, own = view.task, labels_on(desk.data, view.task, item)
     workers = as_text(desk.data.labels.workers.gather(task.layout.members[task.layout.worker[own]]))
     givers: dict[str, list[str]] = {}
     for label, worker in zip(as_text(task.values.gather(task.label[own])), workers, strict=True):

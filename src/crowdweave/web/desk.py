@@ -12,7 +12,8 @@ from crowdweave.certify.queue import Queue
 from crowdweave.certify.review import Review
 from crowdweave.core.values import MISSING
 from crowdweave.numerics.arrays import Ints, offsets_of
-from crowdweave.report.data import ReportData, TaskView
+from crowdweave.report.data import ReportData
+from crowdweave.report.task_view import TaskView
 
 
 @dataclass(frozen=True, eq=False)

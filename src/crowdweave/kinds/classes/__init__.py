@@ -18,10 +18,11 @@ from crowdweave.kinds.classes.report import class_charts, confused_table
 from crowdweave.kinds.shared.limits import refuse_too_many, refuse_undeclared
 from crowdweave.kinds.shared.voted import Voted
 from crowdweave.numerics.arrays import Bools, Floats, Ints, leaders, row_counts, row_maxima, shares
-from crowdweave.quality.agreement import Panel, nominal_alpha
+from crowdweave.quality.agreement import nominal_alpha
 from crowdweave.quality.agreement_table import Measure, measures
 from crowdweave.quality.assessment import Assessment
 from crowdweave.quality.confusions import favourites_of, worker_confusions
+from crowdweave.quality.panel import Panels
 from crowdweave.quality.reference import Habits
 from crowdweave.quality.sharing import shared_errors
 from crowdweave.view.editor import Editable, Editor
@@ -100,8 +101,8 @@ class Classes(Voted, SingleChoice, Editable):
             shared_errors=shared_errors(measured.task, graded, habits),
         )
 
-    def agreement(self, task: Task, panel: Panel) -> list[Measure]:
-        return measures(panel, nominal_alpha(panel), "Nominal")
+    def agreement(self, task: Task, panels: Panels) -> list[Measure]:
+        return measures(panels, nominal_alpha(panels), "Nominal")
 
     def weight_of_features(self, fit: TaskFit[Floats], item: int) -> tuple[int | None, float, float]:
         assert fit.from_features is not None

@@ -21,16 +21,17 @@ from crowdweave.kinds.shared.counts import blobs_of, rows_in
 from crowdweave.learn.learnable import Learnable
 from crowdweave.numerics.arrays import Floats, Ints, ratio
 from crowdweave.numerics.intervals import Z
-from crowdweave.quality.agreement import Panel, interval_alpha
+from crowdweave.quality.agreement import interval_alpha
 from crowdweave.quality.agreement_table import Agreeing, Measure, meaning_of, undefined
 from crowdweave.quality.assessment import Assessable, Assessment
 from crowdweave.quality.gains import Plannable
 from crowdweave.quality.misses import Trial, is_typical, trial_on_numbers
+from crowdweave.quality.panel import Panels
 from crowdweave.quality.raters import raters_of, with_closeness
 from crowdweave.quality.scale import scaled
 from crowdweave.quality.scoring import plain_assessment
 from crowdweave.quality.suspicions import suspect_ratings, with_tolerance
-from crowdweave.report.data import Charted
+from crowdweave.report.capabilities import Charted
 from crowdweave.report.reading import Estimated
 from crowdweave.view.editor import Editable, Editor
 
@@ -119,10 +120,10 @@ class Numbers(Scaled, Assessable, Agreeing, Plannable, Remembered, Learnable, Ch
             leaning=raters.leaning(),
         )
 
-    def agreement(self, task: Task, panel: Panel) -> list[Measure]:
-        if (np.abs(task.ratings.value) > LARGEST).any():
+    def agreement(self, task: Task, panels: Panels) -> list[Measure]:
+        if panels.total(_n_huge):
             return undefined("some labels are too large to work with")
-        alpha = interval_alpha(panel, self.positions(task)[0])
+        alpha = interval_alpha(panels, lambda own: self.positions(own)[0])
         known = Measure("krippendorff_alpha", *alpha[:3], meaning_of(alpha, "Interval: "))
         rows = undefined("it counts exact matches, which do not suit numbers")
         return [known if row.measure == known.measure else row for row in rows]
@@ -177,3 +178,7 @@ def _numbers(values: pl.Series, task: Task, whose: str, other_fixes: str = "") -
             f"Correct them{other_fixes}."
         )
     return numbers
+
+
+def _n_huge(task: Task, _: object) -> int:
+    return int(np.count_nonzero(np.abs(task.ratings.value) > LARGEST))

@@ -4,16 +4,23 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 
 from crowdweave.core.errors import counted
+from crowdweave.core.fit import Estimates
+from crowdweave.core.labels import Task
+from crowdweave.core.votes import Ratings
 from crowdweave.models.ratings import means
-from crowdweave.numerics.arrays import Floats, Ints, ratio
+from crowdweave.numerics.arrays import Bools, Floats, Ints, ratio
 from crowdweave.numerics.intervals import COVERAGE
-from crowdweave.report.data import ReportData, TaskView
+from crowdweave.quality.gold import labelled_gold
+from crowdweave.quality.items import Decided, ids_in, named_in, rows_on
+from crowdweave.report.data import ReportData
 from crowdweave.report.gold import among
 from crowdweave.report.handing_back import for_review
 from crowdweave.report.items import giver_of, item_cells, labels_on, workers_on
 from crowdweave.report.reading import Fitness
+from crowdweave.report.task_view import TaskView, pooled_sizes
 from crowdweave.view.charts import Chart, Mark, Plot, axis, count_axis, evenly, share_axis
 from crowdweave.view.page import Cell, Column, Notice, Said, Stat, Table, figure
 from crowdweave.view.words import number, shown
@@ -28,12 +35,21 @@ def rating_charts(view: TaskView) -> Iterator[Chart]:
         yield _spread(view)
     if not np.isnan(view.margin):
         yield _intervals(view)
-    if len(known := np.flatnonzero(view.task.has_gold & (view.task.layout.per_item > 0))):
+    if view.n_gold and len((known := named_in(view.total, ids_in(view.total, labelled_gold))).items):
         yield _against_gold(view, known)
 
 
+def _values(task: Task, own: Decided) -> Floats:
+    return np.asarray(own.fit.answers.value[own.is_open | task.is_fixed])
+
+
+def _bounded(task: Task, own: Decided) -> tuple[pl.Series, Floats, Bools]:
+    value, low, high = own.fit.answers
+    return task.items, value, own.is_open & np.isfinite(high - low)
+
+
 def _spread(view: TaskView) -> Chart:
-    values = view.fit.answers.value[view.is_open | view.task.is_fixed]
+    values = view.gathered(_values)
     x = axis("Answer", [values.min(), values.max()])
     edges = np.linspace(x.low, x.high, _BARS + 1)
     counts = np.histogram(values.clip(x.low, x.high), edges)[0].astype(float)
@@ -47,12 +63,13 @@ def _spread(view: TaskView) -> Chart:
 
 
 def _intervals(view: TaskView) -> Chart:
-    value, low, high = view.fit.answers
-    every = np.flatnonzero(view.is_open & np.isfinite(high - low))
-    items = evenly(every[np.argsort(value[every], kind="stable")], _MOST_INTERVALS)
-    tips = [f"{view.item_name(item)}: {number(value[item])}" for item in items]
+    ids, value, is_bounded = view.column(_bounded)
+    every = np.flatnonzero(is_bounded)
+    items = ids.gather(evenly(every[np.argsort(value[every], kind="stable")], _MOST_INTERVALS))
+    value, low, high = rows_on(view.total, items, _estimates)
+    tips = [f"{view.item_name(item)}: {number(own)}" for item, own in zip(items, value, strict=True)]
     places, name = (np.arange(len(items)) + 0.5) / len(items), f"Answer, with its {COVERAGE:.0%} interval"
-    mark = Mark("dots", places, value[items], "main", name, low[items], high[items], tips)
+    mark = Mark("dots", places, value, "main", name, low, high, tips)
     caption = f"The typical margin is ±{number(view.margin)}."
     caption += "" if view.is_trusted else " It cannot be relied on here."
     caption += (
@@ -62,44 +79,60 @@ def _intervals(view: TaskView) -> Chart:
     return Chart("intervals", "How sure the answers are", caption, plot)
 
 
-def _against_gold(view: TaskView, known: Ints) -> Chart:
+def _estimates(_: Task, answers: Estimates) -> Estimates:
+    return answers
+
+
+def _against_gold(view: TaskView, known: Task) -> Chart:
     """The plain mean, since a gold item's own answer is its gold."""
-    ratings = view.task.ratings
-    mean, gold = means(ratings), ratings.gold
-    gaps, items = (mean - gold)[known], evenly(known[np.argsort(gold[known], kind="stable")], _MOST_POINTS)
+    mean, gold = means(known.ratings), known.ratings.gold
+    gaps, items = mean - gold, evenly(np.argsort(gold, kind="stable"), _MOST_POINTS)
     x = axis("Gold", [*gold[items], *mean[items]])
-    tips = [view.item_name(item) for item in items]
+    tips = [*map(view.item_name, known.items.gather(items))]
     marks = [
         Mark("dashes", [x.low, x.high], [x.low, x.high], "quiet", "Equal to gold"),
         Mark("dots", gold[items], mean[items], "main", "A gold item", tips=tips),
     ]
     caption = (
-        f"On {counted(len(known), 'gold item')} the plain mean of the ratings is typically off "
+        f"On {counted(len(gold), 'gold item')} the plain mean of the ratings is typically off "
         f"by {number(np.sqrt((gaps**2).mean()))}, and runs {number(abs(gaps.mean()))} "
         f"{'low' if gaps.mean() < 0 else 'high'}."
     )
     if view.gold_misses:
         caption += f" The model, with their gold hidden, is off by {number(view.gold_misses[0])}."
-    caption += f" Shown are {len(items)} of them." if len(items) < len(known) else ""
+    caption += f" Shown are {len(items)} of them." if len(items) < len(gold) else ""
     return Chart("gold", "The ratings against gold", caption, Plot(x, x._replace(title="Mean rating"), marks))
 
 
+def _scatter(ratings: Ratings, value: Floats) -> Floats:
+    return np.sqrt(ratio(ratings.by_item((ratings.value - value[ratings.item]) ** 2), ratings.per_item))
+
+
+def _most_scattered(task: Task, own: Decided) -> tuple[Ints, Floats]:
+    spread = _scatter(task.ratings, own.fit.answers.value)
+    items = np.flatnonzero(own.is_open & (task.layout.per_item > 1) & (spread > 0))
+    return items, -spread[items].clip(max=1e38).astype(np.float32)
+
+
 def most_disputed(data: ReportData, view: TaskView, most_items: int) -> Iterator[Table]:
-    ratings, (value, low, high) = view.task.ratings, view.fit.answers
-    spread = np.sqrt(ratio(ratings.by_item((ratings.value - value[ratings.item]) ** 2), ratings.per_item))
-    items = np.flatnonzero(view.is_open & (ratings.per_item > 1) & (spread > 0))
-    items = items[np.argsort(-spread[items].clip(max=1e38).astype(np.float32), kind="stable")][:most_items]
-    rows = []
-    for item in items.tolist():
-        own = labels_on(data, view, item)
+    task, answers, items = view.excerpt(view.first(most_items, _most_scattered))
+    assert answers.interval is not None
+    ratings, value, (low, high) = task.ratings, answers.label.to_numpy(), answers.interval
+    rows, spread = [], _scatter(ratings, value)
+    for item in items:
+        own = labels_on(data, task, item)
         own = own[np.argsort(ratings.value[own], kind="stable")]
         some = evenly(own, _MOST_RATINGS)
-        said = [Said(shown(ratings.value[label]), giver_of(data, view, label)) for label in some]
+        said = [Said(shown(ratings.value[label]), giver_of(data, task, label)) for label in some]
         more = f"and {len(own) - len(some):,} more between these" if len(some) < len(own) else ""
         ends = "" if np.isnan(low[item]) else f"{number(low[item])} to {number(high[item])}"
         figures = figure(value[item], number, ends), figure(spread[item], lambda gap: f"±{number(gap)}")
         rows.append(
-            [*item_cells(view, item), *figures, Cell(said=said, note=more, ids=workers_on(data, view, item))]
+            [
+                *item_cells(view, task, item),
+                *figures,
+                Cell(said=said, note=more, ids=workers_on(data, task, item)),
+            ]
         )
     caption = f"The {len(items):,} of {view.n_open:,} on which ratings differ most."
     columns = [Column("Answer", "number"), Column("Scatter", "number"), Column("Who said what", "prose")]
@@ -115,7 +148,7 @@ def fitness(view: TaskView) -> Fitness:
     if view.is_tiny or np.isnan(view.margin):
         advice = "To tell needs ten items, some with two ratings or more."
         return Fitness(False, "cannot be judged yet", advice)
-    values = view.fit.answers.value[view.is_open | view.task.is_fixed]
+    values = view.gathered(_values)
     low, high = np.quantile(values, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2])
     grounds = (
         f"The typical margin is ±{number(view.margin)}, and {COVERAGE:.0%} of the answers lie from "
@@ -140,11 +173,10 @@ def _stats(data: ReportData) -> Iterator[Stat]:
         ends = dict.fromkeys(f"±{number(margin)}" for margin in (min(margins), max(margins)))
         text = "About nine times in ten, the truth is expected to lie this close to an answer."
         yield Stat("Typical margin", " to ".join(ends), text)
-    per_item = np.concatenate([view.task.layout.per_item for view in data.views])
-    lone = int((per_item == 1).sum())
+    lone, per_item = pooled_sizes(data.views)[1], len(data.labels) / sum(view.n_items for view in data.views)
     text = f"One rating alone stands behind {counted(lone, 'answer')}."
-    yield Stat("Ratings an item", number(per_item.mean()), text if lone else "No answer rests on one alone.")
-    gaps = np.concatenate([_gaps_from_mean(view) for view in data.views]).round(9)
+    yield Stat("Ratings an item", number(per_item), text if lone else "No answer rests on one alone.")
+    off, n_gaps = np.sum(data.each(data.views, lambda view: view.decided(_gaps_from_mean)), axis=0)
     misses = [view.gold_misses for view in data.views if view.gold_misses]
     if ratios := [own / plain for own, plain in misses if plain]:
         change = float(np.mean(ratios)) - 1
@@ -154,17 +186,18 @@ def _stats(data: ReportData) -> Iterator[Stat]:
         yield Stat(
             "Against the plain mean", f"{abs(change):.0%} {'more' if change > 0 else 'less'} error", text
         )
-    elif gaps.any():
+    elif off:
         yield Stat(
-            "Against the plain mean", number(gaps.mean()), "How far an answer lies from it, on average."
+            "Against the plain mean", number(off / n_gaps), "How far an answer lies from it, on average."
         )
-    elif len(gaps):
+    elif n_gaps:
         yield Stat("Against the plain mean", "The same", "Every answer is the mean of its ratings.")
 
 
-def _gaps_from_mean(view: TaskView) -> Floats:
-    gaps = (view.fit.answers.value - means(view.task.ratings))[view.is_open]
-    return np.asarray(np.abs(gaps[np.isfinite(gaps)]))
+def _gaps_from_mean(task: Task, own: Decided) -> tuple[float, int]:
+    gaps = (own.fit.answers.value - means(task.ratings))[own.is_open]
+    gaps = np.abs(gaps[np.isfinite(gaps)]).round(9)
+    return float(gaps.sum()), len(gaps)
 
 
 def _gold_notice(data: ReportData) -> Notice:

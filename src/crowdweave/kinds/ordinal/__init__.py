@@ -11,14 +11,16 @@ from crowdweave.core.labels import Task
 from crowdweave.core.values import as_numbers, places
 from crowdweave.kinds.classes import Classes
 from crowdweave.numerics.arrays import Floats
-from crowdweave.quality.agreement import Panel, ordinal_alpha
+from crowdweave.quality.agreement import ordinal_alpha
 from crowdweave.quality.agreement_table import Measure, measures
 from crowdweave.quality.assessment import Assessment
+from crowdweave.quality.items import Decided
+from crowdweave.quality.panel import Panels
 from crowdweave.quality.raters import raters_of
 from crowdweave.quality.reference import Habits
 from crowdweave.quality.scale import FOLLOWING, scaled
-from crowdweave.report.data import TaskView
 from crowdweave.report.reading import Strict
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.editor import Editor
 from crowdweave.view.words import percent
 
@@ -56,14 +58,16 @@ class Ordinal(Classes, Scaled, Strict):
         return super().with_mistakes(measured, habits)
 
     def nearly_right(self, view: TaskView) -> str:
-        chances = view.fit.answers[view.is_open]
         # Of three steps or fewer, nearly any answer is near.
-        if view.gives_shares or chances.shape[1] <= 3:
+        if view.gives_shares or len(view.task.classes) <= 3:
             return ""
-        chosen = places(view.decisions.label, view.task.classes)[view.is_open]
-        is_near = np.abs(np.arange(chances.shape[1]) - chosen[:, None]) <= 1
-        share = percent((chances * is_near).sum(axis=1).mean())
+        share = percent(view.decided(_n_near) / view.n_open)
         return f"About {share} are expected to be right or one step off."
 
-    def agreement(self, task: Task, panel: Panel) -> list[Measure]:
-        return measures(panel, ordinal_alpha(panel), "Ordinal")
+    def agreement(self, task: Task, panels: Panels) -> list[Measure]:
+        return measures(panels, ordinal_alpha(panels), "Ordinal")
+
+
+def _n_near(task: Task, own: Decided) -> float:
+    chances, chosen = own.fit.answers[own.is_open], places(own.decisions.label, task.classes)[own.is_open]
+    return float(chances[np.abs(np.arange(chances.shape[1]) - chosen[:, None]) <= 1].sum())

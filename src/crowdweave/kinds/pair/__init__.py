@@ -26,13 +26,15 @@ from crowdweave.kinds.pair.troubles import cautions_on, distrust_of
 from crowdweave.kinds.pair.workers import SKILL, assessed, suspected
 from crowdweave.models.pairs.question import Comparisons
 from crowdweave.numerics.arrays import Floats, Ints, ratio
-from crowdweave.quality.agreement import Panel, nominal_alpha
+from crowdweave.quality.agreement import nominal_alpha
 from crowdweave.quality.agreement_table import Agreeing, Measure, measures
 from crowdweave.quality.assessment import Assessable, Assessment, Suspicion
 from crowdweave.quality.cautions import Examining
 from crowdweave.quality.checks import LabelChecks, checks_of
-from crowdweave.quality.gains import Outlook, Plannable
-from crowdweave.report.data import Charted, Concluding, Conclusion, Drawn, TaskView
+from crowdweave.quality.gains import Plannable
+from crowdweave.quality.panel import Panels
+from crowdweave.report.capabilities import Charted, Concluding, Conclusion, Drawn
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.charts import Chart
 from crowdweave.view.editor import Editable, Editor
 from crowdweave.view.page import Table
@@ -115,11 +117,11 @@ class Pair(
         keep[np.cumsum(sizes) - 1 - np.random.default_rng(0).integers(sizes)] = True
         return task.keeping(keep)
 
-    def agreement(self, task: Task, panel: Panel) -> list[Measure]:
-        return measures(panel, nominal_alpha(panel), "Nominal")
+    def agreement(self, task: Task, panels: Panels) -> list[Measure]:
+        return measures(panels, nominal_alpha(panels), "Nominal")
 
-    def outlook(self, task: Task, fit: TaskFit[Preferences], gives_shares: bool) -> Outlook:
-        return outlook_on(task, fit.answers)
+    def outlook(self, task: Task, fit: TaskFit[Preferences], total: Total, gives_shares: bool) -> Total:
+        return total.then(outlook_on)
 
     def pack(self, task: Task, fit: TaskFit[Preferences], weight: Floats) -> list[bytes]:
         """Where only some of a worker's labels are new, they get that share of the record."""

@@ -16,7 +16,6 @@ from crowdweave.core.record import Records
 from crowdweave.core.votes import Structure
 from crowdweave.kinds.shared.copies import Heard, with_copies
 from crowdweave.numerics.arrays import Bools, Floats, Ints
-from crowdweave.quality.agreement import Panel
 from crowdweave.quality.agreement_table import Agreeing, Measure
 from crowdweave.quality.assessment import Assessable, Assessment, Finding, Suspicion
 from crowdweave.quality.cautions import Examining, no_overlap
@@ -25,6 +24,7 @@ from crowdweave.quality.gains import MOST_MORE, Outlook, Plannable
 from crowdweave.quality.graded import Graded
 from crowdweave.quality.misses import Trial, is_typical
 from crowdweave.quality.overlap import overlap_measures
+from crowdweave.quality.panel import Panels
 from crowdweave.quality.part_troubles import (
     THIN_GOLD,
     gold_items,
@@ -39,7 +39,7 @@ from crowdweave.quality.scoring import scored_assessment
 from crowdweave.quality.signs import FEWEST_LABELS
 from crowdweave.quality.twins import Twins, twins_in
 from crowdweave.quality.verdicts import KEEP, WATCH
-from crowdweave.report.data import Drawn
+from crowdweave.report.capabilities import Drawn
 from crowdweave.report.reading import Strict
 
 
@@ -146,18 +146,12 @@ class Compared(Structured, Assessable, Agreeing, Examining, Plannable, Remembere
         confidence *= ~self.tally(said, answer).is_perfect
         return Suspicion(confidence, expected, lambda rows: (said.gather(rows), answer.gather(rows)))
 
-    def agreement(self, task: Task, panel: Panel) -> list[Measure]:
-        return overlap_measures(panel, partial(self._between, task.values), self.parts)
+    def agreement(self, task: Task, panels: Panels) -> list[Measure]:
+        return overlap_measures(panels.whole, partial(self._between, task.values), self.parts)
 
-    def outlook(self, task: Task, fit: TaskFit[Merged], gives_shares: bool) -> Outlook:
-        """An answer's chance of being wrong is taken to fall with the square root of its labels."""
-        n = task.layout.per_item
-        error = 1 - np.where(n > 0, fit.answers.confidence, 0)
-        later = error[:, None] * np.sqrt(n[:, None] / (n[:, None] + np.arange(1, MOST_MORE + 1)))
-        # An item with no label yet should end up like the others.
-        later[n == 0] = error[n > 0].mean() if n.any() else 0.5
-        is_open = ~task.is_fixed
-        return Outlook(error * is_open, (error[:, None] - later) * is_open[:, None], np.zeros(len(n)), n)
+    def outlook(self, task: Task, fit: TaskFit[Merged], total: Total, gives_shares: bool) -> Total:
+        wrong, n_labelled = total(_expected_wrong)
+        return total.then(_foreseen, wrong / n_labelled if n_labelled else 0.5)
 
     def pack(self, task: Task, fit: TaskFit[Merged], weight: Floats) -> list[bytes]:
         """A worker's score, which every summary holds, is all that is kept."""
@@ -201,3 +195,17 @@ def _on_item(offsets: Ints, values: Floats, item: int) -> Floats:
 
 def _tally_by_worker(task: Task, own: Graded) -> Tally:
     return Tally(*(task.layout.by_worker(own.weight * column) for column in own.answers.tally))
+
+
+def _expected_wrong(task: Task, answers: Merged) -> tuple[float, int]:
+    error = 1 - answers.confidence[task.layout.per_item > 0]
+    return float(error.sum()), len(error)
+
+
+def _foreseen(task: Task, answers: Merged, usual_error: float) -> Outlook:
+    """An answer's chance of being wrong is taken to fall with the square root of its labels."""
+    n, is_open = task.layout.per_item, ~task.is_fixed
+    error = 1 - np.where(n > 0, answers.confidence, 0)
+    later = error[:, None] * np.sqrt(n[:, None] / (n[:, None] + np.arange(1, MOST_MORE + 1)))
+    later[n == 0] = usual_error  # An item with no label yet should end up like the others.
+    return Outlook(error * is_open, (error[:, None] - later) * is_open[:, None], np.zeros(len(n)), n)

@@ -11,12 +11,14 @@ from crowdweave.core.kind import Marked, SkillWords
 from crowdweave.core.labels import Task
 from crowdweave.core.marks import NO_MARKS, as_labels, marks_in
 from crowdweave.core.spelling import Spelling
+from crowdweave.core.total import at_hand
 from crowdweave.kinds.shared import mark_labels
 from crowdweave.kinds.shared.compared import Compared, Merged
 from crowdweave.numerics.arrays import ratio
-from crowdweave.quality.agreement import panel_of
 from crowdweave.quality.agreement_table import AgreeingByClass, Measure
-from crowdweave.report.data import TaskView
+from crowdweave.quality.items import Decided
+from crowdweave.quality.panel import panels_of
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.words import percent
 
 
@@ -72,14 +74,18 @@ class MarkSets(Compared, Marked, AgreeingByClass):
         return f"{'; '.join(said).capitalize()}." if said else ""
 
     def nearly_right(self, view: TaskView) -> str:
-        marks = self.marks(view.task, view.fit.answers)
-        confidence = marks["confidence"].to_numpy()[view.is_open[marks["row"].to_numpy()]]
-        if not len(confidence):
+        right, n_marks = view.decided(self._expected_right)
+        if not n_marks:
             return ""
-        share = percent(confidence.mean())
+        share = percent(right / n_marks)
         return f"About {share} of the {self.noun} found are expected to be right, and others may be missing."
+
+    def _expected_right(self, task: Task, own: Decided) -> tuple[float, int]:
+        marks = self.marks(task, own.fit.answers)
+        confidence = marks["confidence"].to_numpy()[own.is_open[marks["row"].to_numpy()]]
+        return float(confidence.sum()), len(confidence)
 
     def class_agreement(self, task: Task, place: int) -> list[Measure]:
         marks = marks_in(task.values, self.coordinates).filter(label=task.classes[place])
         alone = replace(task, values=as_labels(marks, self.coordinates, len(task.values)))
-        return self.agreement(alone, panel_of(task.layout, task.label, len(task.values)))
+        return self.agreement(alone, panels_of(at_hand(alone)))

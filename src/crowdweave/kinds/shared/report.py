@@ -1,18 +1,21 @@
 """The parts of the report that classes and tags draw alike."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from crowdweave.numerics.arrays import Ints
-from crowdweave.report.data import ReportData, TaskView
+from crowdweave.report.data import ReportData
 from crowdweave.report.items import example, examples_table
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.charts import Row, Rows, share_axis
 from crowdweave.view.page import Cell, Column, Table
 from crowdweave.view.words import percent
 
-MOST_DRAWN, MOST_LISTED, _MOST_EXAMPLES = 12, 5, 3
+MOST_DRAWN, MOST_LISTED, MOST_EXAMPLES = 12, 5, 3
 
 
 class Split(NamedTuple):
@@ -20,8 +23,8 @@ class Split(NamedTuple):
 
     classes: Sequence[int]
     how_often: Cell
-    examples: Ints
-    """Items, the best first."""
+    examples: pl.Series
+    """Items' ids, the best first."""
 
 
 def commonest(counts: Ints, noun: str) -> tuple[Ints, str]:
@@ -42,13 +45,14 @@ def share_bars(view: TaskView, common: Ints, counts: Ints) -> tuple[Rows, Row]:
 def split_tables(
     data: ReportData, view: TaskView, title: str, caption: str, heads: Sequence[str], splits: Sequence[Split]
 ) -> Iterator[Table]:
-    """List the first splits, and then the examples that they lead to. The last head is the count's."""
-    rows, named = [], []
-    for classes, count, examples in splits[:MOST_LISTED]:
-        named += (items := examples[:_MOST_EXAMPLES].tolist())
-        said = Cell(said=[example(view, item) for item in items])
+    """List the splits, and then the examples that they lead to. The last head is the count's."""
+    if not splits:
+        return
+    rows, some = [], view.excerpt(pl.concat(own.examples for own in splits))
+    items = iter(some.items)
+    for classes, count, examples in splits:
+        said = Cell(said=[example(view, some, item) for item in islice(items, len(examples))])
         rows.append([*(Cell(view.class_name(own)) for own in classes), count, said])
     columns = [*map(Column, heads[:-1]), Column(heads[-1], "number"), Column("Examples", "prose")]
-    if rows:
-        yield Table(title, f"{caption} They are good cases for the instructions.", columns, rows, wide=False)
-        yield examples_table(data, view, named)
+    yield Table(title, f"{caption} They are good cases for the instructions.", columns, rows, wide=False)
+    yield examples_table(data, view, some)

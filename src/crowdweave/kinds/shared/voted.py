@@ -13,10 +13,11 @@ from crowdweave.core.fit import HeldOut, TaskFit
 from crowdweave.core.kind import Classed, Remembered
 from crowdweave.core.labels import Task, Total
 from crowdweave.core.record import Records, VotesRecord
+from crowdweave.core.total import at_hand
 from crowdweave.kinds.shared import counts
 from crowdweave.learn.learnable import Learnable
 from crowdweave.numerics.arrays import Floats, Ints, row_maxima, shares, winners
-from crowdweave.quality.agreement import nominal_alpha, panel_of
+from crowdweave.quality.agreement import nominal_alpha
 from crowdweave.quality.agreement_table import AgreeingByClass, Measure, measures
 from crowdweave.quality.assessment import Assessable, Assessment, Suspicion
 from crowdweave.quality.checks import LabelChecks
@@ -24,11 +25,12 @@ from crowdweave.quality.credits import credited
 from crowdweave.quality.gains import Plannable, outlook_by_votes
 from crowdweave.quality.misses import is_typical, trial_on_classes
 from crowdweave.quality.one_answer import one_answer
+from crowdweave.quality.panel import panels_of
 from crowdweave.quality.reference import Habits
 from crowdweave.quality.scoring import scored_assessment, unmeasured
 from crowdweave.quality.suspicions import suspect_votes
 from crowdweave.quality.sweeps import Referenced, referenced
-from crowdweave.report.data import Charted
+from crowdweave.report.capabilities import Charted
 
 if TYPE_CHECKING:
     from crowdweave.learn.evidence import FeatureRows
@@ -85,8 +87,8 @@ class Voted(Classed, Assessable, AgreeingByClass, Plannable, Remembered, Learnab
         return suspect_votes(task, questions, answers.references, partial(self.labels_from, task))
 
     def class_agreement(self, task: Task, place: int) -> list[Measure]:
-        panel = panel_of(task.layout, self.says(task, place).astype(int), 2)
-        return measures(panel, nominal_alpha(panel), "Nominal")
+        panels = panels_of(at_hand(task), place)
+        return measures(panels, nominal_alpha(panels), "Nominal")
 
     def pack(self, task: Task, fit: TaskFit[Floats], weight: Floats) -> list[bytes]:
         # The answers are tempered for errors that workers share. Counted so, they would blur good with poor.

@@ -19,8 +19,9 @@ from crowdweave.kinds.tags.report import disputed_table, tag_charts, tags_right
 from crowdweave.kinds.tags.sets import lists_of, merged_tags, respelled, split_tags
 from crowdweave.numerics.arrays import TIE, Bools, Floats, Ints
 from crowdweave.numerics.logspace import safe_log
-from crowdweave.quality.agreement import Panel, set_alpha
+from crowdweave.quality.agreement import set_alpha
 from crowdweave.quality.agreement_table import Measure, measures
+from crowdweave.quality.panel import Panels
 from crowdweave.report.reading import Strict
 from crowdweave.view.editor import Editable, Editor
 
@@ -120,10 +121,10 @@ class Tags(Voted, Strict, Editable):
     def lifted(self, answers: Floats, lift: Floats) -> Floats:
         return answers * lift / (answers * lift + 1 - answers)
 
-    def agreement(self, task: Task, panel: Panel) -> list[Measure]:
+    def agreement(self, task: Task, panels: Panels) -> list[Measure]:
         sets = split_tags(task.values)
         holds = np.array([sets.list.contains(tag).to_numpy() for tag in task.classes], bool)
-        return measures(panel, set_alpha(panel, holds.reshape(len(holds), len(sets)).T), "On sets (MASI)")
+        return measures(panels, set_alpha(panels, holds.reshape(len(holds), len(sets)).T), "On sets (MASI)")
 
     def weight_of_features(self, fit: TaskFit[Floats], item: int) -> tuple[int | None, float, float]:
         assert fit.from_features is not None

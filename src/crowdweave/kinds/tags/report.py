@@ -1,24 +1,37 @@
 """What the report shows of tags."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
-from crowdweave.kinds.shared.report import MOST_DRAWN, Split, commonest, share_bars, split_tables
-from crowdweave.numerics.arrays import TIE, ratio
-from crowdweave.quality.agreement import nominal_alpha, panel_of
+from crowdweave.core.kind import Classed
+from crowdweave.core.labels import Task
+from crowdweave.kinds.shared.report import (
+    MOST_DRAWN,
+    MOST_EXAMPLES,
+    MOST_LISTED,
+    Split,
+    commonest,
+    share_bars,
+    split_tables,
+)
+from crowdweave.numerics.arrays import TIE, Floats, Ints, ratio
+from crowdweave.quality.agreement import nominal_alpha
+from crowdweave.quality.items import Decided
+from crowdweave.quality.panel import panels_of
 from crowdweave.report.agreement import RELIABLE
-from crowdweave.report.data import ReportData, TaskView
+from crowdweave.report.data import ReportData
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.charts import Chart, Row, Rows, score_axis
 from crowdweave.view.page import Table, figure
 from crowdweave.view.words import fixed, percent, quoted
 
 
 def tag_charts(view: TaskView) -> Iterator[Chart]:
-    if not (view.task.layout.n_labels and len(view.task.classes)):
+    if not (view.n_labels and len(view.task.classes)):
         return
-    counts = (view.fit.answers[view.is_open | view.task.is_fixed] > 0.5 + TIE).sum(axis=0)
+    counts = view.decided(_n_holding)
     common, cut = commonest(counts, "tags")
     bars, top = share_bars(view, common, counts)
     caption = f"The commonest is {quoted(top.name)}, on {top.text} of items. An item may have several."
@@ -28,11 +41,9 @@ def tag_charts(view: TaskView) -> Iterator[Chart]:
 
 def _tag_agreement(view: TaskView) -> Iterator[Chart]:
     """Of many tags, those with the least agreement."""
-    task = view.task
-    panel, is_paired = panel_of(task.layout, task.label, 2), (task.layout.per_item > 1)[task.layout.item]
-    rows = []
-    for place, (votes, _) in enumerate(view.questions if is_paired.any() else ()):
-        alpha = nominal_alpha(replace(panel, label=votes.label[is_paired]))
+    rows, is_paired = [], max(view.sizes) > 1
+    for place in range(len(view.task.classes) * is_paired):
+        alpha = nominal_alpha(panels_of(view.total, place))
         if not np.isnan(alpha.value):
             rows.append(Row(view.class_name(place), alpha.value, fixed(alpha.value), alpha.low, alpha.high))
     if rows:
@@ -45,21 +56,39 @@ def _tag_agreement(view: TaskView) -> Iterator[Chart]:
 
 def tags_right(view: TaskView) -> str:
     """A share of the votes is no chance, so a vote has no such figure."""
-    yes = view.fit.answers[view.is_open]
-    if view.gives_shares or not yes.size:
+    if view.gives_shares or not (n_choices := view.n_open * len(view.task.classes)):
         return ""
-    share = percent(np.maximum(yes, 1 - yes).mean())
+    share = percent(view.decided(_n_right) / n_choices)
     return f"Taking each tag as a yes or a no, about {share} are expected to be right."
 
 
 def disputed_table(data: ReportData, view: TaskView, most_items: int) -> Iterator[Table]:
-    splits = []
-    for place, (votes, _) in enumerate(view.questions):
-        yes = votes.by_item(votes.label > 0)
-        minority = ratio(np.minimum(yes, votes.per_item - yes), votes.per_item, empty=0)
-        if len(split := np.flatnonzero(minority)):
-            examples = split[np.argsort(-minority[split], kind="stable")]
-            splits.append(Split([place], figure(len(split)), examples))
-    splits.sort(key=lambda own: -len(own.examples))
+    n_split, splits = view.decided(_n_split), []
+    for place in np.argsort(-n_split, kind="stable")[: min(MOST_LISTED, np.count_nonzero(n_split))].tolist():
+        splits.append(Split([place], figure(n_split[place]), view.first(MOST_EXAMPLES, _most_split, place)))
     caption = "The examples split workers most evenly."
     return split_tables(data, view, "The tags most disputed", caption, ["Tag", "Items split"], splits)
+
+
+def _n_holding(task: Task, own: Decided) -> Ints:
+    return np.asarray((own.fit.answers[own.is_open | task.is_fixed] > 0.5 + TIE).sum(axis=0))
+
+
+def _n_right(_: Task, own: Decided) -> float:
+    yes = own.fit.answers[own.is_open]
+    return float(np.maximum(yes, 1 - yes).sum())
+
+
+def _minority(task: Task, place: int) -> Floats:
+    """By item: the share of its labels that go against the rest on this tag."""
+    layout, yes = task.layout, task.layout.by_item(cast(Classed, task.kind).says(task, place))
+    return ratio(np.minimum(yes, layout.per_item - yes), layout.per_item, empty=0)
+
+
+def _n_split(task: Task, _: Decided) -> Ints:
+    return np.array([np.count_nonzero(_minority(task, place)) for place in range(len(task.classes))], int)
+
+
+def _most_split(task: Task, _: Decided, place: int) -> tuple[Ints, Floats]:
+    items = np.flatnonzero(minority := _minority(task, place))
+    return items, -minority[items]

@@ -20,7 +20,8 @@ from crowdweave.models.text.edits import count_edits
 from crowdweave.models.text.question import Texts, Wording
 from crowdweave.numerics.arrays import ratio
 from crowdweave.numerics.logspace import safe_log
-from crowdweave.report.data import TaskView
+from crowdweave.quality.items import rows_on
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.charts import evenly
 from crowdweave.view.editor import Editable, Editor
 from crowdweave.view.page import Cell
@@ -88,10 +89,12 @@ class Text(Compared, Exportable, Editable):
 
     def nearly_right(self, view: TaskView) -> str:
         """Find the chance for one word that, multiplied over each answer's words, gives the confidences."""
-        items = evenly(np.flatnonzero(view.is_open), _MOST_COUNTED)
-        if not (n_words := words_of(view.decisions.label.gather(items)).runs.lengths.sum()):
+        ids, is_open = view.column(lambda task, own: (task.items, own.is_open))
+        some = ids.gather(evenly(np.flatnonzero(is_open), _MOST_COUNTED))
+        answers, confidence = rows_on(view.decided, some, lambda _, own: own.decisions[:2])
+        if not (n_words := words_of(answers).runs.lengths.sum()):
             return ""
-        share = np.exp(safe_log(view.decisions.confidence[items]).sum() / n_words)
+        share = np.exp(safe_log(confidence).sum() / n_words)
         return f"About {percent(share)} of the words are expected to be right."
 
     def draw(self, task: Task, item: int, labels: pl.Series, who: Sequence[str]) -> Cell:

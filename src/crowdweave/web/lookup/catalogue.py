@@ -13,7 +13,7 @@ from crowdweave.certify.queue import Queue
 from crowdweave.core.values import MISSING
 from crowdweave.numerics.arrays import Bools, Ints
 from crowdweave.quality.answers import FLAGS
-from crowdweave.report.data import TaskView
+from crowdweave.report.task_view import TaskView
 from crowdweave.web.lookup.index import Index
 from crowdweave.web.lookup.search import folded, holding
 

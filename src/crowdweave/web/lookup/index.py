@@ -11,7 +11,7 @@ from crowdweave.core.marks import marks_in
 from crowdweave.core.values import MISSING, TAG_SEPARATOR, as_cells, as_text, class_order, text_of
 from crowdweave.numerics.arrays import Bools, Floats, Ints, offsets_of
 from crowdweave.quality.answers import flags_of
-from crowdweave.report.data import TaskView
+from crowdweave.report.task_view import TaskView
 from crowdweave.web.desk import Desk
 from crowdweave.web.lookup.search import Concordance, folded, wording
 

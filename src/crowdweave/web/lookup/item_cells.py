@@ -7,8 +7,8 @@ from flask import url_for
 
 from crowdweave.core.labels import Task
 from crowdweave.core.values import text_of
-from crowdweave.report.data import TaskView
 from crowdweave.report.items import item_cells
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.charts import Tone
 from crowdweave.view.editor import Editable
 from crowdweave.view.page import Cell, Column, Passage, Table, figure
@@ -34,7 +34,7 @@ def items_table(
     for entry in map(catalogue.entry, rows):
         cells.append(
             [
-                item_cells(entry.view, entry.item)[0]._replace(
+                item_cells(entry.view, entry.view.task, entry.item)[0]._replace(
                     link=address_of(entry.view, entry.item, **filters)
                 ),
                 Cell(entry.view.name if len(index.views) > 1 else ""),

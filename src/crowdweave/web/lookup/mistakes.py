@@ -7,7 +7,7 @@ import polars as pl
 
 from crowdweave.core.values import as_cells, as_text
 from crowdweave.quality.mistakes import AGAINST, Mistakes, mistakes_of
-from crowdweave.report.data import TaskView
+from crowdweave.report.task_view import TaskView
 from crowdweave.web.lookup.catalogue import Catalogue, Status
 from crowdweave.web.lookup.index import Index
 

@@ -79,7 +79,9 @@ def _mistakes_table(index: Index, book: MistakeBook, data: ReportData, mistakes:
     rows = []
     for row, *facts in mistakes.rows():
         view, item = index.item_at(row)
-        task, name, *rest = mistake_cells(data, view, book.one(view, item, *facts), 0, address_of(view, item))
+        task, name, *rest = mistake_cells(
+            data, view, view.task, item, book.one(view, item, *facts), 0, address_of(view, item)
+        )
         rows.append([name, task, *rest])
     task_column, item_column, *columns = mistake_columns(data)
     return Table.of("Mistakes", "", [item_column, task_column, *columns], rows)

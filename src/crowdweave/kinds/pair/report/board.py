@@ -10,7 +10,7 @@ from crowdweave.models.pairs.forecast import beats
 from crowdweave.models.pairs.ranks import results
 from crowdweave.models.pairs.uncertainty import COVERAGE, Z
 from crowdweave.numerics.logspace import sigmoid
-from crowdweave.report.data import TaskView
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.charts import Chart, Grid, Row, Rows, Tone, axis
 from crowdweave.view.page import Cell, Column, Table, figure
 from crowdweave.view.words import fitted, fixed, number, percent

@@ -9,8 +9,9 @@ from crowdweave.kinds.pair.answers import Inference
 from crowdweave.kinds.pair.sides import candidates_of
 from crowdweave.models.pairs.forecast import beats
 from crowdweave.numerics.arrays import Ints
+from crowdweave.report.capabilities import Conclusion
 from crowdweave.report.conclusions import ANCHOR
-from crowdweave.report.data import Conclusion, TaskView
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.page import Stat, Step
 from crowdweave.view.words import joined, percent, quoted, shown
 

@@ -9,8 +9,9 @@ from crowdweave.core.labels import Task
 from crowdweave.core.values import places
 from crowdweave.kinds.pair.sides import LABELS, SIDES, readable
 from crowdweave.models.pairs.question import BOTH_BAD, LEFT, RIGHT, TIE
-from crowdweave.report.data import ReportData, TaskView
+from crowdweave.report.data import ReportData
 from crowdweave.report.handing_back import as_part
+from crowdweave.report.task_view import TaskView
 from crowdweave.view.charts import Chart, Row, Rows, share_axis
 from crowdweave.view.page import Cell, Column, Passage, Said, Stretch, Table, figure
 from crowdweave.view.words import percent, shown, shown_id
