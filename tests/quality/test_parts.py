@@ -1,6 +1,7 @@
 """What spans, boxes and text share: workers' figures, agreement, the plan, and ability across tasks."""
 
 import json
+from types import SimpleNamespace
 
 import krippendorff
 import numpy as np
@@ -10,10 +11,11 @@ import pytest
 import crowdweave as cw
 from crowdweave.core.fit import Tally
 from crowdweave.core.record import SkillRecord
+from crowdweave.core.total import at_hand
 from crowdweave.core.votes import Layout, Ratings, Votes
 from crowdweave.numerics.logspace import sigmoid
 from crowdweave.quality.accuracy import skill_from, totals_of
-from crowdweave.quality.parts import credits_for
+from crowdweave.quality.parts import correlation_of_parts, credits_for
 from crowdweave.quality.reputation import Pools
 
 
@@ -51,7 +53,8 @@ def test_intervals_cover_where_the_parts_of_a_label_fail_together():
     layout = Layout(task=0, offsets=np.arange(len(worker) + 1), worker=worker, members=np.arange(n_workers))
     size = rng.integers(1, 30, len(worker))
     right = rng.binomial(size, rng.beta(2.8, 1.2, len(worker)))
-    credits = credits_for(Tally(right, size - right, 0 * size, 0 * size), layout, np.ones(len(worker)))
+    held = Tally(right, size - right, 0 * size, 0 * size), np.ones(len(worker))
+    credits = credits_for(*held, correlation_of_parts(at_hand(SimpleNamespace(layout=layout), held)))
     _, low, high, _ = skill_from(totals_of(credits, layout, worker >= 0))
     assert 0.85 < np.mean((low <= 0.7) & (high >= 0.7)) < 0.95
 

@@ -10,11 +10,12 @@ import numpy as np
 import polars as pl
 
 from crowdweave.core.fit import Tally
-from crowdweave.core.labels import Task
+from crowdweave.core.labels import Task, Total
 from crowdweave.core.votes import Layout
 from crowdweave.numerics.arrays import Floats, Ints, ratio
 from crowdweave.quality.accuracy import CreditMoments, typical_of
 from crowdweave.quality.assessment import Assessment
+from crowdweave.quality.sample import sample_of
 from crowdweave.quality.signs import FEWEST_LABELS, Sentences
 
 Between = Callable[[Ints, Ints], Tally]
@@ -36,19 +37,34 @@ def size_of(tally: Tally) -> Floats:
     return np.asarray(tally.right + tally.near + (tally.extra + tally.missed) / 2)
 
 
-def credits_for(tally: Tally, layout: Layout, weight: Floats) -> CreditMoments:
+def credits_for(tally: Tally, weight: Floats, correlation: float) -> CreditMoments:
     """Give each label's credit, with the variance of its parts when they are correlated."""
-    size, is_counted = size_of(tally), weight > 0
-    own = ratio(layout.by_worker(weight * tally.right), layout.by_worker(weight * size), empty=0)[
-        layout.worker
-    ]
-    # The parts' correlation, from how far whole labels stray from their workers' own scores.
-    binomial = own * (1 - own) * size * is_counted
-    strayed = ((tally.right - own * size) ** 2 * is_counted - binomial).sum()
-    most = (binomial * (size - 1).clip(0)).sum()
-    correlation = np.clip(strayed / most, 0, 1) if most > 0 else 1
+    size = size_of(tally)
     variance = weight**2 * size * (1 + correlation * (size - 1).clip(0))
     return CreditMoments(weight * tally.right, weight * size, np.zeros(len(size)), variance, variance)
+
+
+def correlation_of_parts(tallied: Total) -> float:
+    """Find it from how far whole labels stray from their workers' own scores.
+
+    The blocks hold each label's tally and its weight.
+    """
+    strayed, most = tallied(_strayed, ratio(*tallied(_by_worker), empty=0))
+    return float(np.clip(strayed / most, 0, 1)) if most > 0 else 1
+
+
+def _by_worker(task: Task, held: tuple[Tally, Floats]) -> tuple[Floats, Floats]:
+    tally, weight = held
+    return task.layout.by_worker(weight * tally.right), task.layout.by_worker(weight * size_of(tally))
+
+
+def _strayed(task: Task, held: tuple[Tally, Floats], score: Floats) -> tuple[float, float]:
+    """Give the variance beyond that of independent parts, and what it would be if they all went as one."""
+    tally, is_counted = held[0], held[1] > 0
+    size, own = size_of(tally), score[task.layout.worker]
+    binomial = own * (1 - own) * size * is_counted
+    strayed = (tally.right - own * size) ** 2 * is_counted - binomial
+    return strayed.sum(), (binomial * (size - 1).clip(0)).sum()
 
 
 def peers(layout: Layout, rows: Ints, among: Ints, most: int | None = None) -> tuple[Ints, Ints]:
@@ -69,8 +85,10 @@ def strangers(item: Ints, turn: int, n_turns: int) -> Ints:
     return (np.arange(len(item)) + round(len(item) * (turn + 1) / (n_turns + 1))) % max(len(item), 1)
 
 
-def chance_score(layout: Layout, between: Between, most: int = 2_000) -> float:
+def chance_score(total: Total, compare: Compare, most: int = 2_000) -> float:
     """Score a worker who copies labels from other items."""
+    task = sample_of(total, MOST_SAMPLED)
+    layout, between = task.layout, between_labels(task, compare)
     partner = strangers(layout.item, 0, 1)
     rows = np.flatnonzero(layout.item != layout.item[partner])
     tally = between(rows := rows[:: len(rows) // most + 1], partner[rows])

@@ -33,7 +33,13 @@ from crowdweave.quality.part_troubles import (
     shared_items,
     unlike_gold,
 )
-from crowdweave.quality.parts import MOST_SAMPLED, chance_score, credits_for, error_prone
+from crowdweave.quality.parts import (
+    MOST_SAMPLED,
+    chance_score,
+    correlation_of_parts,
+    credits_for,
+    error_prone,
+)
 from crowdweave.quality.sample import sample_of
 from crowdweave.quality.scoring import scored_assessment
 from crowdweave.quality.signs import FEWEST_LABELS
@@ -128,8 +134,8 @@ class Compared(Structured, Assessable, Agreeing, Examining, Plannable, Remembere
         return pl.Series(~self.tally(answers, decided).is_perfect)
 
     def assess(self, task: Task, graded: Total) -> Assessment:
-        chance = chance_score(task.layout, partial(self._between_labels, task))
-        credited = graded.then(self._credited)
+        chance, tallied = chance_score(graded, self.tally), graded.then(self._against_gold)
+        credited = tallied.then(_credited, correlation_of_parts(tallied.then(_weighed_tally)))
         measured = scored_assessment(task, credited, chance, Trial(), is_typical(task, graded))
         figures = self.figures(measured.graded(_tally_by_worker))
         told = np.flatnonzero(measured.n_compared >= FEWEST_LABELS).tolist()
@@ -160,16 +166,13 @@ class Compared(Structured, Assessable, Agreeing, Examining, Plannable, Remembere
     def unpack(self, name: str, classes: pl.Series, blobs: pl.Series, worker: Ints, weight: float) -> Records:
         return []
 
-    def _credited(self, task: Task, own: Graded) -> Graded:
-        tally = self._tallied(task, own.answers, task.has_gold)
-        credits = credits_for(tally, task.layout, own.checks.counted)
-        return own._replace(answers=replace(own.answers, tally=tally), credits=credits)
+    def _against_gold(self, task: Task, own: Graded) -> Graded:
+        return own._replace(
+            answers=replace(own.answers, tally=self._tallied(task, own.answers, task.has_gold))
+        )
 
     def _between(self, values: pl.Series, ones: Ints, others: Ints) -> Tally:
         return self.tally(values.gather(ones), values.gather(others))
-
-    def _between_labels(self, task: Task, ones: Ints, others: Ints) -> Tally:
-        return self._between(task.values, task.label[ones], task.label[others])
 
     def _tallied(self, task: Task, answers: Merged, is_known: Bools) -> Tally:
         """Take the model's tally, but count the labels on these items against their answers."""
@@ -191,6 +194,14 @@ def _with_gold_labels(task: Task, values: Floats) -> Floats:
 
 def _on_item(offsets: Ints, values: Floats, item: int) -> Floats:
     return values[offsets[item] : offsets[item + 1]]
+
+
+def _weighed_tally(task: Task, own: Graded) -> tuple[Tally, Floats]:
+    return own.answers.tally, own.checks.counted
+
+
+def _credited(task: Task, own: Graded, correlation: float) -> Graded:
+    return own._replace(credits=credits_for(*_weighed_tally(task, own), correlation))
 
 
 def _tally_by_worker(task: Task, own: Graded) -> Tally:
