@@ -29,9 +29,10 @@ PER_ITEM = 4
 
 
 class Size(NamedTuple):
-    items: int = 40
-    """Of each task."""
-    workers: int = 10
+    """Each task has so many items and workers, and a judge who labels everything."""
+
+    items: int = 80
+    workers: int = 8
     tasks: int = 1
     classes: int = 3
     tags: int = 0
@@ -39,10 +40,10 @@ class Size(NamedTuple):
 
 # The empty job, the small one and the large one. Tasks and workers bring their own labels with them.
 SIZES = {
-    "tasks": [Size(tasks=2), *(Size(items=60, workers=50, tasks=n) for n in (20, 200))],
+    "tasks": [Size(tasks=2), *(Size(tasks=n) for n in (20, 200))],
     "tags": [Size(tags=2), *(Size(items=500, workers=50, tags=n) for n in (20, 200))],
     "classes": [Size(), *(Size(items=4000, workers=100, classes=n) for n in (100, 1000))],
-    "workers": [Size(), *(Size(items=4 * n, workers=n) for n in (1000, 10_000))],
+    "workers": [Size(), *(Size(items=8 * n, workers=n) for n in (500, 5000))],
 }
 COMMANDS = {
     "aggregate": ["aggregate labels.csv --gold gold.csv -o out"],
@@ -85,7 +86,11 @@ def write_job(size, folder):
 
     own = np.arange(n_items) % size.items
     items = pl.DataFrame({"task": texts("t", np.arange(n_items) // size.items), "item": texts("i", own)})
-    rows = items[item].with_columns(worker=texts("w", worker).replace(f"w{size.workers}", "judge"))
+    # From one task to the next, two workers leave and two join.
+    names = texts("w", worker + 2 * (item // size.items)).scatter(
+        np.flatnonzero(worker == size.workers), "judge"
+    )
+    rows = items[item].with_columns(worker=names)
     inputs = {"system": texts("s", own[item] % 2), "prompt": texts("p", own[item] // 2)}
     rows.with_columns(label=labels(said), **inputs).write_csv(folder / "labels.csv")
     items.with_columns(label=labels(truth)).filter(own // 2 % 3 == 0).write_csv(folder / "gold.csv")

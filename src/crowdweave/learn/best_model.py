@@ -98,6 +98,7 @@ def _fit_blend(examples: Examples, settings: Settings, run: Run) -> Trained:
         weights, total[-1] = weights * sharpening.factor, sharpening.offset
     used = {k: float(weight) for k, weight in zip(kept, weights, strict=True) if weight}
     for k, weight in used.items():
-        model = methods[k].learner(examples).fit(penalties[k], _BLEND_TOLERANCE, run.progress)
+        learner = methods[k].learner(examples, folds.weights[names[k]][0])
+        model = learner.fit(penalties[k], _BLEND_TOLERANCE, run.progress)
         total += weight * model.weights
     return Trained(Linear(total), best, {names[k]: weight for k, weight in used.items()})

@@ -25,13 +25,15 @@ def rough_direction(problem: Problem, mean: Floats, gradient: Floats, is_joint: 
     """Solve roughly for Newton's direction. Without `is_joint` the base model stands still."""
     design, lam, core = problem.design, problem.pull, problem.design.core
     curvature = problem.loss.curvature(mean, problem.counts, core.lone_squares / lam)
-    from_lone = problem.scores(gradient * core.is_lone) / lam if core.has_lone else np.zeros_like(mean)
+    from_lone = problem.scores(gradient * core.is_lone) / lam if core.has_lone else None
     n_base, eta = (design.n_features, problem.base_pull) if is_joint else (0, 0.0)
     assert eta is not None
 
     def scores(change: Floats) -> Floats:
         total = np.asarray(core.matrix @ change[n_base:])
-        return total + (design.features @ change[:n_base])[design.item] if is_joint else total
+        if is_joint:
+            total += (design.features @ change[:n_base]).take(design.item, axis=0)
+        return total
 
     def back(by_row: Floats) -> Floats:
         own = np.asarray(core.transposed @ by_row)
@@ -43,15 +45,17 @@ def rough_direction(problem: Problem, mean: Floats, gradient: Floats, is_joint: 
         bent[n_base:] += lam * change[n_base:]
         return bent
 
-    residual = back(curvature.times(from_lone))
+    residual = np.zeros((n_base + len(core.pairs), mean.shape[1]))
+    if from_lone is not None:
+        residual = back(curvature.times(from_lone))
     residual[n_base:] -= gradient[core.pairs]
     if is_joint:
         residual[:n_base] -= design.by_feature(gradient)
-    diagonal = curvature.diagonal * (1 if design.is_dense else _SPARSE_DAMPING)
+    diagonal = curvature.diagonal if design.is_dense else curvature.diagonal * _SPARSE_DAMPING
     change = conjugate_gradients(hessian_times, _preconditioner(problem, diagonal, is_joint), residual, slack)
 
     direction = np.empty_like(gradient)
-    if core.has_lone:
+    if from_lone is not None:
         direction = (gradient + design.transposed @ curvature.times(scores(change) - from_lone)) / -lam
     direction[core.pairs] = change[n_base:]
     if is_joint:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from crowdweave.numerics.arrays import Bools, Floats, Ints, offsets_of, sum_by
+from crowdweave.numerics.arrays import Bools, Floats, Ints, offsets_of
 
 Matrix = Any
 """A dense array, or a sparse one in CSR form."""
@@ -89,13 +89,21 @@ class Design:
     def _by_feature(self) -> Any:
         return _summing(self.feature, self.n_features)
 
+    @cached_property
+    def _by_item(self) -> Any:
+        return _summing(self.item, self.features.shape[0])
+
     def by_feature(self, values: Floats) -> Floats:
         """Add up rows of values by pair."""
         return np.asarray(self._by_feature @ values)
 
     def onto_base(self, features: Matrix, by_row: Floats) -> Floats:
         """Add up each row's features, or their squares, times its values."""
-        return np.asarray(features.T @ sum_by(self.item, by_row, features.shape[0]))
+        return np.asarray(features.T @ (self._by_item @ by_row))
+
+    def turned(self, weights: Floats) -> Floats:
+        """Give every worker one model's weights, which are for the features as they were given."""
+        return (weights if self.basis is None else self.basis.T @ weights).take(self.feature, axis=0)
 
     def unturned(self, weights: Floats) -> Floats:
         """One model's weights, or each worker's in turn, for the features as they were given."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdweave.numerics.arrays import Floats, row_sums, shares
+from crowdweave.numerics.arrays import Floats, shares
 from crowdweave.numerics.logspace import sigmoid, softmax, softplus
 
 
@@ -21,8 +21,11 @@ class Curvature(NamedTuple):
         return self.weight if self.share is None else self.weight * (1 - self.share)
 
     def times(self, change: Floats) -> Floats:
-        centred = change if self.share is None else change - row_sums(self.share * change)[:, None]
-        return self.weight * centred
+        if self.share is None:
+            return self.weight * change
+        centred = change - np.einsum("...k,...k->...", self.share, change)[:, None]
+        centred *= self.weight
+        return centred
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ class Logistic(Loss):
 
 class Softmax(Loss):
     def values(self, scores: Floats, targets: Floats) -> Floats:
-        return softmax(scores)[1] - row_sums(targets * scores)
+        return softmax(scores)[1] - np.einsum("ik,ik->i", targets, scores)
 
     def mean(self, scores: Floats) -> Floats:
         return softmax(scores)[0]
@@ -94,7 +97,7 @@ class Squared(Loss):
 
 
 def _softened(precision: Floats, noise: Floats | float) -> Floats:
-    return precision / (1 + noise * precision)
+    return precision / (1 + noise * precision) if np.any(noise) else precision
 
 
 def loss_for(n_classes: int | None) -> Loss:

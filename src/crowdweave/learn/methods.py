@@ -9,14 +9,14 @@ import numpy as np
 
 from crowdweave.core.votes import Ratings, Votes
 from crowdweave.engine.run import Progress, ignore_progress
-from crowdweave.learn.design import personal_design, shared_design
+from crowdweave.learn.design import Design, personal_design, shared_design
 from crowdweave.learn.examples import Examples
 from crowdweave.learn.latent import fit_latent_classes
 from crowdweave.learn.linear import Deviations, Linear
 from crowdweave.learn.problem import Problem, inner
 from crowdweave.learn.solvers import EXACT, solve
 from crowdweave.models.ratings import means, medians
-from crowdweave.numerics.arrays import Floats, shares
+from crowdweave.numerics.arrays import Floats, Ints, shares
 
 _EM_STEP_TOLERANCE = 1e-2
 
@@ -46,8 +46,12 @@ def majority(examples: Examples, seed: int) -> Targets:
         answers = np.where(labels.has_gold, labels.gold, medians(labels))[:, None]
     else:
         luck = np.random.default_rng(seed).random(examples.answers.shape)
-        answers = labels.with_gold_fixed(np.eye(labels.n_classes)[(labels.tally() + luck).argmax(axis=1)])
+        answers = labels.with_gold_fixed(_certain((labels.tally() + luck).argmax(axis=1), labels.n_classes))
     return Targets(answers, np.ones(examples.n_items))
+
+
+def _certain(classes: Ints, n_classes: int) -> Floats:
+    return np.asarray(classes[:, None] == np.arange(n_classes), float)
 
 
 def all_in_one(examples: Examples, seed: int) -> Targets:
@@ -71,9 +75,13 @@ class Method:
     solver: str = "auto"
     seed: int = 0
 
-    def learner(self, examples: Examples) -> "Learner":
+    def learner(self, examples: Examples, start: Floats | None = None) -> "Learner":
+        """`start` has a like model's weights. From zero, more classes take more steps."""
         kind = {"personal": _Personal, "latent-class": _LatentClass}.get(self.name, _Shared)
-        return kind(self, examples)
+        learner = kind(self, examples)
+        if start is not None:
+            learner.weights = learner.design.turned(start)
+        return learner
 
     def like(self, penalty: float, examples: Examples) -> Penalties:
         """Penalties about as strong as this one is where each item counts once.
@@ -87,6 +95,8 @@ class Method:
 
 
 class Learner(ABC):
+    design: Design
+
     def __init__(self, method: Method, examples: Examples) -> None:
         self.method, self.examples, self.loss = method, examples, examples.loss
         self.weights: Floats | None = None
@@ -136,7 +146,7 @@ class _Personal(Learner):
         if isinstance(labels, Ratings):
             self.targets = labels.value[order, None]
         else:
-            self.targets = self.loss.targets(np.eye(labels.n_classes))[labels.label[order]]
+            self.targets = self.loss.targets(_certain(labels.label[order], labels.n_classes))
 
     def fit(self, penalties: Penalties, tol: float = EXACT, progress: Progress = ignore_progress) -> Linear:
         assert penalties.worker_penalty is not None

@@ -76,7 +76,10 @@ def descend(problem: Problem, solver: str, start: Floats | None = None) -> Itera
         if is_exact:
             direction = _exact_direction(problem, mean, gradient, is_joint)
         else:
-            direction = rough_direction(problem, mean, gradient, is_joint, slack)
+            # The loss hardly bends where it is sure and wrong, as it often is among many classes, and Newton
+            # overshoots. So it is measured part of the way to the targets, and less so as the gap closes.
+            ahead = mean + slack**2 / 2 * (problem.targets - mean)
+            direction = rough_direction(problem, ahead, gradient, is_joint, slack)
         slope, change = inner(gradient, direction), problem.scores(direction)
         gap = -slope / 2
         if solver == "alternating" and problem.base_pull is not None:

@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from crowdweave.core.watching import step
 from crowdweave.engine.run import Run
 from crowdweave.learn.examples import Examples
+from crowdweave.learn.linear import Linear
 from crowdweave.learn.methods import Method, Penalties
 from crowdweave.learn.problem import inner
 from crowdweave.numerics.arrays import Floats, Ints, folds_of
@@ -40,6 +41,8 @@ class Folds:
             self.held = self.held[: -(-_ENOUGH_HELD_OUT // len(self.held[0]))]
         self.items = np.concatenate(self.held)
         self.targets = examples.loss.targets(examples.answers[self.items])
+        self.weights: dict[str, Sequence[Floats | None]] = {}
+        """Each method's latest, by fold. The next method starts from them."""
 
     @cached_property
     def training(self) -> list[Examples]:
@@ -58,11 +61,14 @@ class Folds:
 
     def scorer(self, method: Method) -> Callable[[Penalties], Floats]:
         """From penalties to the out-of-fold scores of `items`."""
-        learners = self.run.map(method.learner, self.training)
-        jobs = [(one, self.examples.features[held]) for one, held in zip(learners, self.held, strict=True)]
+        starts = [*self.weights.values()][-1] if self.weights else [None] * len(self.held)
+        learners = self.run.map(lambda job: method.learner(*job), [*zip(self.training, starts, strict=True)])
+        features = [self.examples.features[held] for held in self.held]
 
         def scores(penalties: Penalties) -> Floats:
-            return np.concatenate(self.run.map(lambda job: job[0].fit(penalties, ROUGH).scores(job[1]), jobs))
+            models = self.run.map(lambda one: Linear(one.fit(penalties, ROUGH).weights), learners)
+            self.weights[method.name] = [model.weights for model in models]
+            return np.concatenate([model.scores(own) for model, own in zip(models, features, strict=True)])
 
         return scores
 
