@@ -180,10 +180,12 @@ class Votes(Layout):
         return Pairs(keys // self.n_classes, keys % self.n_classes, code)
 
     def within(self, whole: "Votes") -> Self:
-        """Number this part's pairs as the whole task does."""
+        """Number this part, and its pairs, as the whole is numbered."""
         pairs, n = whole.pairs, self.n_classes
         code = np.searchsorted(pairs.worker * n + pairs.label, self.worker * n + self.label)
-        return replace(self, shared_pairs=replace(pairs, code=code), n_task_labels=whole.n_labels)
+        return replace(
+            self, task=whole.task, shared_pairs=replace(pairs, code=code), n_task_labels=whole.n_labels
+        )
 
     @cached_property
     def matrix(self) -> "csr_array":

@@ -1,7 +1,8 @@
 """The plain models of numeric ratings: the mean, the median and naive transfer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,11 @@ import numpy as np
 from crowdweave.core.fit import Estimates, Fit, TaskFit
 from crowdweave.core.votes import Ratings, crowd_size
 from crowdweave.engine.run import Run
+from crowdweave.engine.shards import on_gold, uncut
 from crowdweave.models.base import NumberModel
 from crowdweave.models.numbers import shared_error
 from crowdweave.models.numbers.units import Units
-from crowdweave.numerics.arrays import Floats, ratio
+from crowdweave.numerics.arrays import Bools, Floats, ratio
 from crowdweave.numerics.intervals import t_width
 
 # Each worker's record starts with this many ratings at the crowd's distance.
@@ -28,7 +30,6 @@ class Mean(NumberModel):
 
     name = "mean"
     method = "the mean"
-    shardable = False
 
     transfer: bool = False
 
@@ -38,9 +39,11 @@ class Mean(NumberModel):
 
     def fit_ratings(self, tasks: Sequence[Ratings], run: Run) -> Fit[Estimates]:
         if not self.transfer:
-            return Fit(_fits(tasks, [_weighted_mean(task, np.ones(task.n_workers)) for task in tasks]))
-        weights = _weights_from_other_tasks(tasks)
-        fits = _fits(tasks, list(map(_weighted_mean, tasks, weights)))
+            return Fit(
+                _fits(tasks, [partial(_weighted_mean, weights=np.ones(t.n_workers)) for t in tasks], run)
+            )
+        weights = _weights_from_other_tasks(tasks, run)
+        fits = _fits(tasks, [partial(_weighted_mean, weights=own) for own in weights], run)
         return Fit(tuple(replace(fit, ability=own) for fit, own in zip(fits, weights, strict=True)))
 
 
@@ -50,13 +53,10 @@ class Median(NumberModel):
 
     name = "median"
     method = "the median"
-    shardable = False
     estimates_skill = False
 
     def fit_ratings(self, tasks: Sequence[Ratings], run: Run) -> Fit[Estimates]:
-        # Under normal noise a median varies pi / 2 times as much as a mean.
-        spreads = [ratio(np.where(task.per_item > 2, np.pi / 2, 1), task.per_item) for task in tasks]
-        return Fit(_fits(tasks, list(map(_Centres, map(medians, tasks), spreads))))
+        return Fit(_fits(tasks, [_median] * len(tasks), run))
 
 
 def means(task: Ratings) -> Floats:
@@ -104,15 +104,28 @@ def _weighted_mean(task: Ratings, weights: Floats) -> _Centres:
     return _Centres(ratio(task.by_item(weight * task.value), total), ratio(task.by_item(weight**2), total**2))
 
 
-def _fits(tasks: Sequence[Ratings], centres: Sequence[_Centres]) -> tuple[TaskFit[Estimates], ...]:
+def _median(task: Ratings) -> _Centres:
+    # Under normal noise a median varies pi / 2 times as much as a mean.
+    return _Centres(medians(task), ratio(np.where(task.per_item > 2, np.pi / 2, 1), task.per_item))
+
+
+_Centring = Callable[[Ratings], _Centres]
+
+
+def _fits(
+    tasks: Sequence[Ratings], centrings: Sequence[_Centring], run: Run
+) -> tuple[TaskFit[Estimates], ...]:
     """Gold moves no answer here. It only measures the error that the raters share."""
-    scatters = list(map(scatter_of, tasks))
-    evidence = list(map(_evidence, tasks, centres, scatters))
+    scatters = [uncut(task, run).total(scatter_of) for task in tasks]
+    evidence = [
+        on_gold(task, run, _evidence, *own) for task, *own in zip(tasks, centrings, scatters, strict=True)
+    ]
     beliefs = map(shared_error.believed, shared_error.beliefs(evidence), evidence)
-    return tuple(map(_fit, tasks, centres, scatters, beliefs))
+    return tuple(map(partial(_fit, run), tasks, centrings, scatters, beliefs))
 
 
-def _evidence(task: Ratings, centres: _Centres, scatter: Scatter) -> Floats:
+def _evidence(task: Ratings, centring: _Centring, scatter: Scatter) -> Floats:
+    centres = centring(task)
     known = ~np.isnan(task.gold - centres.value)
     if not known.any() or not scatter.squares:
         return np.zeros(len(shared_error.MULTIPLES))
@@ -122,9 +135,13 @@ def _evidence(task: Ratings, centres: _Centres, scatter: Scatter) -> Floats:
     return shared_error.evidence_of(gaps, weights, own + shared_error.MULTIPLES)
 
 
-def _fit(task: Ratings, centres: _Centres, scatter: Scatter, belief: Floats) -> TaskFit[Estimates]:
-    multiple = _shared_multiple(belief, float(np.nanmean(centres.spread)))
-    answers = _with_interval(centres, multiple, scatter).with_gold_fixed(task.gold)
+def _fit(
+    run: Run, task: Ratings, centring: _Centring, scatter: Scatter, belief: Floats
+) -> TaskFit[Estimates]:
+    centred = uncut(task, run).map(lambda shard: (centring(shard), shard.gold))
+    spread, n_items = centred.total(lambda own: (np.nansum(own[0].spread), np.isfinite(own[0].spread).sum()))
+    multiple = _shared_multiple(belief, float(spread / n_items))
+    answers = centred.gather(lambda own: _with_interval(own[0], multiple, scatter).with_gold_fixed(own[1]))
     return TaskFit(answers, facts={"shared_error": scatter.deviation * multiple**0.5})
 
 
@@ -137,9 +154,9 @@ def _with_interval(centres: _Centres, multiple: float, scatter: Scatter) -> Esti
     return Estimates(centres.value, centres.value - width, centres.value + width)
 
 
-def _weights_from_other_tasks(tasks: Sequence[Ratings]) -> list[Floats]:
+def _weights_from_other_tasks(tasks: Sequence[Ratings], run: Run) -> list[Floats]:
     """The inverse of each worker's mean squared distance from the truth, with each task's scaled to 1."""
-    records = [_distances(task) for task in tasks]
+    records = [_distances(task, run) for task in tasks]
     overall = np.zeros((2, crowd_size(tasks)))
     for task, record in zip(tasks, records, strict=True):
         overall[:, task.members] += record
@@ -147,15 +164,25 @@ def _weights_from_other_tasks(tasks: Sequence[Ratings]) -> list[Floats]:
     return [(seen + _PSEUDO_RATINGS) / (distance + _PSEUDO_RATINGS) for distance, seen in elsewhere]
 
 
-def _distances(task: Ratings) -> Floats:
+def _distances(task: Ratings, run: Run) -> Floats:
     """Each worker's total squared distance, and the number of ratings that had something to differ from."""
-    known = ~np.isnan(task.gold)
-    comparable = ((task.workers_per_item > 1) | known)[task.item]
-    squares = comparable * (task.value - np.where(known, task.gold, means(task))[task.item]) ** 2
-    if not squares.any():
+    shards = uncut(task, run)
+    by_item = np.concatenate(shards.total(lambda shard: [_squares(shard)[2]]))
+    if not by_item.any():
         return np.zeros((2, task.n_workers))
+    squares, seen = shards.total(_distances_in, np.median(by_item[by_item > 0]))
+    return np.stack([squares * seen.sum() / squares.sum(), seen])
+
+
+def _squares(task: Ratings) -> tuple[Bools, Floats, Floats]:
+    """Mark the ratings that can be compared. Also gives their squared distances, and each item's mean."""
+    comparable = ((task.workers_per_item > 1) | task.has_gold)[task.item]
+    squares = comparable * (task.value - np.where(task.has_gold, task.gold, means(task))[task.item]) ** 2
+    return comparable, squares, ratio(task.by_item(squares), task.per_item, empty=0)
+
+
+def _distances_in(task: Ratings, usual: float) -> Floats:
+    comparable, squares, by_item = _squares(task)
     # Gold that the whole crowd misses is one event, and counts for no more than a usual item.
-    by_item = ratio(task.by_item(squares), task.per_item, empty=0)
-    excess = by_item / np.median(by_item[by_item > 0])
-    squares /= np.where(known, excess.clip(1), 1)[task.item]
-    return np.stack([task.by_worker(squares / squares[comparable].mean()), task.by_worker(comparable)])
+    squares /= np.where(task.has_gold, (by_item / usual).clip(1), 1)[task.item]
+    return np.stack([task.by_worker(squares), task.by_worker(comparable)])
