@@ -12,7 +12,8 @@ from typing import Any
 import polars as pl
 
 NO_MARKS = "[]"
-_CLASS = re.compile(r'\d,"label":("(?:[^"\\\x00-\x1f]|\\["\\bfnrt]|\\u[0-9a-f]{4})*"|null)}')
+_ENDING = r',"label":("(?:[^"\\\x00-\x1f]|\\["\\bfnrt]|\\u[0-9a-f]{4})*"|null)\}'
+_CLASS = re.compile(rf"\d{_ENDING}")
 Coordinates = Mapping[str, type[pl.DataType]]
 """The columns that place a mark, with their types."""
 SPAN: Coordinates = dict.fromkeys(("start", "end"), pl.Int64)
@@ -29,6 +30,12 @@ def marks_in(labels: pl.Series, coordinates: Coordinates) -> pl.DataFrame:
 def classes_in(label: str) -> list[str]:
     """List the classes of a label's marks, with "" for a mark that has none. Other text has no marks."""
     return [json.loads(own) or "" for own in _CLASS.findall(label)]
+
+
+def classes_of(labels: pl.Series) -> pl.Series:
+    """List the distinct classes in labels that `as_labels` wrote. It is far quicker than `marks_in`."""
+    ends = labels.str.extract_all(_ENDING).explode(empty_as_null=False).drop_nulls().unique()
+    return ends.str.extract(_ENDING).str.json_decode(pl.String).alias("label")
 
 
 def as_labels(marks: pl.DataFrame, coordinates: Coordinates, n_labels: int) -> pl.Series:

@@ -12,8 +12,8 @@ from crowdweave.kinds.boxes.coding import COORDINATES, box_list, marks_of
 from crowdweave.kinds.boxes.drawing import drawn
 from crowdweave.kinds.boxes.editing import SIZE, UNIT, frame_of
 from crowdweave.kinds.boxes.simulation import simulated_boxes
-from crowdweave.kinds.shared.compared import Merged
 from crowdweave.kinds.shared.marked import MarkSets
+from crowdweave.kinds.shared.merged import Merged
 from crowdweave.models.boxes.geometry import tally_of
 from crowdweave.models.boxes.question import Boxes as Asked
 from crowdweave.models.boxes.question import Found

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -15,12 +15,13 @@ from crowdweave.core.labels import Task, Total
 from crowdweave.core.record import Records
 from crowdweave.core.votes import Structure
 from crowdweave.kinds.shared.copies import Heard, with_copies
+from crowdweave.kinds.shared.merged import Merged, outlook_of
 from crowdweave.numerics.arrays import Bools, Floats, Ints
 from crowdweave.quality.agreement_table import Agreeing, Measure
 from crowdweave.quality.assessment import Assessable, Assessment, Finding, Suspicion
 from crowdweave.quality.cautions import Examining, no_overlap
 from crowdweave.quality.checks import LabelChecks
-from crowdweave.quality.gains import MOST_MORE, Outlook, Plannable
+from crowdweave.quality.gains import Plannable
 from crowdweave.quality.graded import Graded
 from crowdweave.quality.misses import Trial, is_typical
 from crowdweave.quality.overlap import overlap_measures
@@ -47,21 +48,6 @@ from crowdweave.quality.twins import Twins, twins_in
 from crowdweave.quality.verdicts import KEEP, WATCH
 from crowdweave.report.capabilities import Drawn
 from crowdweave.report.reading import Strict
-
-
-@dataclass(frozen=True, eq=False)
-class Merged:
-    """A task's answers."""
-
-    label: pl.Series
-    """By item, as text in the form of the labels."""
-    confidence: Floats
-    tally: Tally
-    """By label: its expected parts right and wrong, given all that the model believes."""
-    marks: pl.DataFrame | None = None
-    """The marks of `label`, as `marks_in` gives them, each with its `confidence`."""
-    weight: Floats | None = None
-    """By label: how much it counted, if the model can tell."""
 
 
 class Compared(Structured, Assessable, Agreeing, Examining, Plannable, Remembered, Drawn, Strict):
@@ -156,8 +142,7 @@ class Compared(Structured, Assessable, Agreeing, Examining, Plannable, Remembere
         return overlap_measures(panels.whole, partial(self._between, task.values), self.parts)
 
     def outlook(self, task: Task, fit: TaskFit[Merged], total: Total, gives_shares: bool) -> Total:
-        wrong, n_labelled = total(_expected_wrong)
-        return total.then(_foreseen, wrong / n_labelled if n_labelled else 0.5)
+        return outlook_of(total)
 
     def pack(self, task: Task, fit: TaskFit[Merged], weight: Floats) -> list[bytes]:
         """A worker's score, which every summary holds, is all that is kept."""
@@ -206,17 +191,3 @@ def _credited(task: Task, own: Graded, correlation: float) -> Graded:
 
 def _tally_by_worker(task: Task, own: Graded) -> Tally:
     return Tally(*(task.layout.by_worker(own.weight * column) for column in own.answers.tally))
-
-
-def _expected_wrong(task: Task, answers: Merged) -> tuple[float, int]:
-    error = 1 - answers.confidence[task.layout.per_item > 0]
-    return float(error.sum()), len(error)
-
-
-def _foreseen(task: Task, answers: Merged, usual_error: float) -> Outlook:
-    """An answer's chance of being wrong is taken to fall with the square root of its labels."""
-    n, is_open = task.layout.per_item, ~task.is_fixed
-    error = 1 - np.where(n > 0, answers.confidence, 0)
-    later = error[:, None] * np.sqrt(n[:, None] / (n[:, None] + np.arange(1, MOST_MORE + 1)))
-    later[n == 0] = usual_error  # An item with no label yet should end up like the others.
-    return Outlook(error * is_open, (error[:, None] - later) * is_open[:, None], np.zeros(len(n)), n)

@@ -9,11 +9,12 @@ import polars as pl
 from crowdweave.core.fit import Columns, Tally
 from crowdweave.core.kind import Marked, SkillWords
 from crowdweave.core.labels import Task
-from crowdweave.core.marks import NO_MARKS, as_labels, marks_in
+from crowdweave.core.marks import NO_MARKS, as_labels, classes_of, marks_in
 from crowdweave.core.spelling import Spelling
 from crowdweave.core.total import at_hand
 from crowdweave.kinds.shared import mark_labels
-from crowdweave.kinds.shared.compared import Compared, Merged
+from crowdweave.kinds.shared.compared import Compared
+from crowdweave.kinds.shared.merged import Merged
 from crowdweave.numerics.arrays import ratio
 from crowdweave.quality.agreement_table import AgreeingByClass, Measure
 from crowdweave.quality.items import Decided
@@ -44,7 +45,7 @@ class MarkSets(Compared, Marked, AgreeingByClass):
     def classes(self, task: Task) -> pl.Series:
         sets = pl.concat([task.values.cast(pl.String), task.gold.cast(pl.String)])
         kept = [] if task.kept_classes is None else [task.kept_classes]
-        return pl.concat([marks_in(sets, self.coordinates)["label"], *kept]).drop_nulls().unique().sort()
+        return pl.concat([classes_of(sets), *kept]).drop_nulls().unique().sort()
 
     def marks(self, task: Task, answers: Merged) -> pl.DataFrame:
         assert answers.marks is not None

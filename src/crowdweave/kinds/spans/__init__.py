@@ -8,8 +8,8 @@ from crowdweave.core.fit import Tally
 from crowdweave.core.kind import MadeUpCrowd
 from crowdweave.core.labels import Task
 from crowdweave.core.marks import as_labels, in_words, marks_in
-from crowdweave.kinds.shared.compared import Merged
 from crowdweave.kinds.shared.marked import MarkSets
+from crowdweave.kinds.shared.merged import Merged
 from crowdweave.kinds.spans.coding import COORDINATES, marks_of, span_list, spans_in
 from crowdweave.kinds.spans.drawing import drawn
 from crowdweave.kinds.spans.simulation import simulated_spans

@@ -12,7 +12,8 @@ from crowdweave.core.kind import MadeUpCrowd, SkillWords
 from crowdweave.core.labels import Task
 from crowdweave.core.spelling import Spelling
 from crowdweave.core.values import as_text, factorise
-from crowdweave.kinds.shared.compared import Compared, Merged
+from crowdweave.kinds.shared.compared import Compared
+from crowdweave.kinds.shared.merged import Merged
 from crowdweave.kinds.text.drawing import aligned
 from crowdweave.kinds.text.simulation import transcripts
 from crowdweave.kinds.text.words import hashed, stand_alone, words_of

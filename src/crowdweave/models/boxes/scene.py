@@ -1,10 +1,10 @@
 """A shard's boxes with the truth as one more worker, and their groups."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from crowdweave.core.caching import cached
 from crowdweave.models.boxes.geometry import sizes
 from crowdweave.models.boxes.question import Boxes, BoxList, rows_of
 from crowdweave.numerics.arrays import Bools, Floats, Ints, compact, sum_by
@@ -45,23 +45,23 @@ class Scene:
     def n_classes(self) -> int:
         return self.task.n_classes
 
-    @cached_property
+    @cached
     def box_sizes(self) -> Floats:
         return sizes(self.boxes.edges)
 
-    @cached_property
+    @cached
     def box_worker(self) -> Ints:
         return self.worker[self.boxes.row]
 
-    @cached_property
+    @cached
     def box_item(self) -> Ints:
         return self.item[self.boxes.row]
 
-    @cached_property
+    @cached
     def per_item(self) -> Ints:
         return np.bincount(self.item, minlength=self.n_items)
 
-    @cached_property
+    @cached
     def is_compared(self) -> Bools:
         """The items that have two labels or more. The others tell nothing of their workers."""
         return self.per_item > 1
@@ -87,17 +87,17 @@ class Groups:
     of: Ints
     """Each box's group."""
 
-    @cached_property
+    @cached
     def size(self) -> Ints:
         return np.bincount(self.of)
 
-    @cached_property
+    @cached
     def item(self) -> Ints:
         item = np.empty(len(self.size), np.int64)
         item[self.of] = self.scene.box_item
         return item
 
-    @cached_property
+    @cached
     def choices(self) -> tuple[Ints, Ints, Ints]:
         """The distinct pairs of a group and a class that its boxes name, and each box's place among them."""
         n_classes = self.scene.n_classes

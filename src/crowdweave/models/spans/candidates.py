@@ -1,11 +1,11 @@
 """The spans that may be true, which are those that some worker marked or that the gold holds."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from crowdweave.core.caching import cached
 from crowdweave.core.errors import CrowdweaveError
 from crowdweave.core.votes import Reputation
 from crowdweave.engine.shards import Shards
@@ -95,22 +95,22 @@ class Candidates:
     def task(self) -> Spans:
         return self.heard.task
 
-    @cached_property
+    @cached
     def votes(self) -> Ints:
         return np.bincount(self.place, minlength=len(self))
 
-    @cached_property
+    @cached
     def marker(self) -> Ints:
         """By mark: its worker."""
         return self.task.worker[self.task.marked.row]
 
-    @cached_property
+    @cached
     def meetings(self) -> Meetings:
         near, other = self._rivals()
         pair, seat = runs(offsets_of(self.votes)[other], self.votes[other])
         return Meetings(near[pair], np.argsort(self.place, kind="stable")[seat])
 
-    @cached_property
+    @cached
     def pieces(self) -> Pieces:
         start, end = on_a_line(self.spans)
         cuts, cut = np.unique(np.concatenate([2 * start, 2 * end - 1]), return_inverse=True)

@@ -1,11 +1,11 @@
 """The vote in each slot: who said which word, and which words may be the true one."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from crowdweave.core.caching import cached
 from crowdweave.models.text.alignment import NOTHING, align
 from crowdweave.models.text.question import Runs, Texts
 from crowdweave.numerics.arrays import TIE, Bools, Floats, Ints, compact, offsets_of, runs, sum_by
@@ -40,21 +40,21 @@ class Ballots:
     def by_slot(self, values: Floats) -> Floats:
         return sum_by(self.slot, values, self.n_slots)
 
-    @cached_property
+    @cached
     def is_word(self) -> Bools:
         return np.asarray(self.word != NOTHING)
 
-    @cached_property
+    @cached
     def option_item(self) -> Ints:
         return self.item[self.slot]
 
-    @cached_property
+    @cached
     def words(self) -> tuple[Ints, Ints]:
         """The options' distinct words, and each option's place among them."""
         words, place = compact(self.word - NOTHING, self.word.max(initial=0) + 1 - NOTHING)
         return words + NOTHING, place
 
-    @cached_property
+    @cached
     def squared_shares(self) -> "csr_array":
         return self.shares.power(2)
 

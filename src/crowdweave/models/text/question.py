@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crowdweave.core.caching import cached
 from crowdweave.core.fit import Tally
 from crowdweave.core.votes import Structure
 from crowdweave.numerics.arrays import Bools, Floats, Ints, offsets_of, runs
@@ -26,11 +26,11 @@ class Runs:
     word: Ints
     starts: Ints
 
-    @cached_property
+    @cached
     def lengths(self) -> Ints:
         return np.diff(self.starts)
 
-    @cached_property
+    @cached
     def text(self) -> Ints:
         """The text that each word is in."""
         return np.repeat(np.arange(len(self.lengths)), self.lengths)
@@ -51,7 +51,7 @@ class Runs:
         both = Runs(np.append(self.word, others.word), offsets_of(np.append(self.lengths, others.lengths)))
         return both.take(np.arange(len(chosen)) + len(chosen) * chosen)
 
-    @cached_property
+    @cached
     def strings(self) -> Strings:
         """Each text with one character for each word, which is the form that rapidfuzz is quickest on."""
         whole = (self.word % _CODE_POINTS).astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
@@ -104,7 +104,7 @@ class Texts(Structure):
         n = self.n_items
         return Wording(np.full(n, None), np.zeros(n), Tally(*np.zeros((4, 0))), np.zeros(0))
 
-    @cached_property
+    @cached
     def repeats(self) -> Ints:
         """For each label, how many its worker gave to its item."""
         return group_sizes(self.item * self.n_workers + self.worker)
