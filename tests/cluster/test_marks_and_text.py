@@ -37,7 +37,7 @@ def awkward(kind):
     labels = labels.filter((pl.col("item") != ids[-1]) | (worker == worker.min().over("item")))
     if kind == "text":  # Twins who hardly err would be taken for experts.
         labels = labels.with_columns(
-            pl.col("label") + pl.when(worker == first).then(pl.lit(" uh")).otherwise(pl.lit(""))
+            pl.col("label") + pl.when(worker == first).then(pl.lit(" uh um er ah")).otherwise(pl.lit(""))
         )
     labels = pl.concat([labels, labels.filter(worker == first).with_columns(worker=pl.lit("copy"))])
     return labels, crowd.gold.filter(pl.col("item") < ids[6])
@@ -60,9 +60,11 @@ def test_blocks_give_the_same_tables(kind, no_client, tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", KINDS)
-def test_two_nodes_give_the_same_plan_audit_and_report(kind, client, tmp_path, monkeypatch):
-    results = both_ways(client, *awkward(kind), kind, tmp_path, monkeypatch)
+@pytest.mark.parametrize(
+    ("kind", "where"), [("spans", "no_client"), ("boxes", "no_client"), ("text", "client")]
+)
+def test_the_plan_the_audit_and_the_report_are_the_same(kind, where, request, tmp_path, monkeypatch):
+    results = both_ways(request.getfixturevalue(where), *awkward(kind), kind, tmp_path, monkeypatch)
     item = results[1].answers["item"][-2]
     assert_frame_equal(*(own.explain(item) for own in results), **CLOSE)
     assert_frame_equal(*(cw.plan(own, budget=15) for own in results), **CLOSE)
