@@ -1,7 +1,8 @@
 import pytest
 from distributed import Client
 
-from crowdweave.cluster import shuffle
+from crowdweave.cluster import job, shuffle
+from crowdweave.cluster.alone import alone
 from tests.cluster.support import local_cluster
 
 
@@ -18,3 +19,10 @@ def client(tmp_path_factory):
 def small_buckets(monkeypatch):
     """Only the client reads it."""
     monkeypatch.setattr(shuffle, "BUCKET_ROWS", 1000)
+
+
+@pytest.fixture
+def no_nodes(monkeypatch):
+    """Give a stand-in for a client. The job runs in blocks as on a cluster, but in this process."""
+    monkeypatch.setattr(job, "using", lambda client, run: alone(run))
+    return object()

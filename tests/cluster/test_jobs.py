@@ -109,7 +109,6 @@ def test_an_interrupted_job_leaves_nothing(client, folder, tmp_path):
         ({"labels": "nowhere"}, "nowhere"),
         ({"model": "tlc"}, "one machine only"),
         ({"model": ["auto", "glad"]}, "Choose on a sample"),
-        ({"history": "workers.db"}, "does not work on a cluster"),
         ({"client": "127.0.0.1"}, "takes a dask.distributed.Client"),
         ({"client": None, "output": "out"}, "Give client= too"),
         ({"output": "labels/out"}, "would be read as labels"),

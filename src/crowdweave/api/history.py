@@ -2,6 +2,7 @@
 
 import datetime
 import os
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
@@ -72,18 +73,20 @@ class History:
         if name is None and isinstance(labels, str | os.PathLike):
             name = name_of_source(labels)
         seconds = None if date is None else _seconds(date)
-        if isinstance(labels, Result):
-            given = outcome_of(labels, gold, kind, classes).labels
-        else:
-            with told_to(progress):
-                given = labels_of(labels, kind)
-                given = declare(given, kind, classes, load_gold(gold, given.column_names, given))
-        job = Job(given, [Auto()], Run(progress=progress or ignore_progress))
-        job = job if isinstance(labels, Result) else SetAsideDisputes().before(job)
-        with writing(self.path) as connection:
-            notes, doubts = add_batch(Store(connection), job, _text(name), seconds)
-            # Before the batch is committed, so that a warning taken as an error leaves the file as it was.
-            warn(*doubts)
+        run = Run(progress=progress or ignore_progress)
+        with ExitStack() as held:
+            if isinstance(labels, Result):
+                outcome = held.enter_context(outcome_of(labels, gold, kind, classes, anywhere=True).opened())
+                job = Job(outcome.labels, [Auto()], run, blocks=outcome.blocks)
+            else:
+                with told_to(progress):
+                    given = labels_of(labels, kind)
+                    given = declare(given, kind, classes, load_gold(gold, given.column_names, given))
+                job = SetAsideDisputes().before(Job(given, [Auto()], run))
+            with writing(self.path) as connection:
+                notes, doubts = add_batch(Store(connection), job, _text(name), seconds)
+                # Before the commit, so that a warning taken as an error leaves the file as it was.
+                warn(*doubts)
         return noting(job.labels.receipt, *notes)
 
     def batches(self) -> pl.DataFrame:

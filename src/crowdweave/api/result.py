@@ -252,11 +252,14 @@ def _by_item(build: Callable[[Outcome], pl.DataFrame]) -> Callable[[Outcome], pl
     return lambda outcome: outcome.by_item(build)
 
 
-def outcome_of(result: Result, *declarations: object) -> Outcome:
-    """Open a result that was given in place of labels, and so must come with no gold, kind or classes."""
+def outcome_of(result: Result, *declarations: object, anywhere: bool = False) -> Outcome:
+    """Open a result that was given in place of labels, and so must come with no gold, kind or classes.
+
+    Unless its labels may lie `anywhere`, a cluster's is refused.
+    """
     if any(own is not None for own in declarations):
         raise CrowdweaveError("A Result has its gold, kind and classes already. Give them to aggregate.")
-    return result._outcome
+    return result._found if anywhere else result._outcome
 
 
 class _Details(Mapping[str, Table]):

@@ -13,8 +13,6 @@ from crowdweave.core.errors import CrowdweaveError
 
 _ONE_MACHINE = (
     "send",
-    "history",
-    "remember",
     "features",
     "explain",
     "anonymise",
@@ -46,7 +44,7 @@ def _refuse_the_rest(options: dict[str, Any]) -> None:
     if flags := ", ".join(sorted(flags_given(_ONE_MACHINE if is_parquet else (*_ONE_MACHINE, "to")))):
         raise CrowdweaveError(
             f"With --scheduler, leave out {flags}. A cluster writes Parquet tables and no report, and takes "
-            "no history or features."
+            "no features."
         )
     if options["out"] is None:
         raise CrowdweaveError("--scheduler needs -o FOLDER, where the cluster's workers write the answers.")

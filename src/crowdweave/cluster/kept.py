@@ -112,7 +112,13 @@ class KeptBlocks(Blocks):
 def put_away(outcome: Outcome, store: Store) -> Outcome:
     """Cut the outcome's ties to the nodes."""
     details = {name: [partial(dict, build()) for build in parts] for name, parts in outcome.details.items()}
-    return replace(outcome, details=details, blocks=KeptBlocks(store))
+    pasts = outcome.each(lambda task, *_: outcome.findings_on(task))
+    findings = partial(_past_of, pasts) if outcome.findings else None
+    return replace(outcome, details=details, findings=findings, blocks=KeptBlocks(store))
+
+
+def _past_of(pasts: Sequence[Any], task: Task) -> Any:
+    return pasts[task.layout.task]
 
 
 @cache

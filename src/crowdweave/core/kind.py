@@ -17,6 +17,7 @@ from crowdweave.core.fit import TaskFit
 from crowdweave.core.marks import Coordinates
 from crowdweave.core.record import Records
 from crowdweave.core.spelling import Spelling, merge_notes
+from crowdweave.core.total import Total
 from crowdweave.core.values import as_text
 from crowdweave.core.votes import Question, Votes
 from crowdweave.numerics.arrays import Bools, Floats, Ints
@@ -230,8 +231,11 @@ class Remembered(Kind):
     """A history can keep its workers' records."""
 
     @abstractmethod
-    def pack(self, task: "Task", fit: TaskFit[Any], weight: Floats) -> list[bytes]:
-        """Sum up each worker's labels, which count by `weight`. The bytes are a stored format."""
+    def pack(self, task: "Task", fit: TaskFit[Any], weighted: Total) -> list[bytes]:
+        """Sum up each worker's labels. The bytes are a stored format.
+
+        The blocks hold their answers, as an assessment left them, and each label's weight.
+        """
 
     @abstractmethod
     def unpack(self, name: str, classes: pl.Series, blobs: pl.Series, worker: Ints, weight: float) -> Records:

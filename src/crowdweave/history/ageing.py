@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 
 from crowdweave.history.rows import Batch
 
@@ -12,12 +11,6 @@ HALF_LIFE_BATCHES = 12
 # In half-lives. After a long pause a stale record is better than none.
 _MOST_AGE_OF_NEAREST = 2
 _OLDEST = 10
-
-
-def date_of(times: Sequence[pl.Series]) -> float | None:
-    """The median, which a few wrong timestamps do not move."""
-    known = pl.concat(times).drop_nulls()
-    return float(np.median(known.to_numpy())) if len(known) else None
 
 
 def weights_of(stored: Sequence[Batch], present: Batch) -> dict[int, float]:

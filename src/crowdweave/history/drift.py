@@ -1,24 +1,25 @@
 """A batch's workers beside their record: the tables, and the finding for the verdicts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from crowdweave.core.fit import TaskFit
-from crowdweave.core.labels import Task
+from crowdweave.core.labels import Task, Total
 from crowdweave.core.values import as_text, places, text_of
 from crowdweave.history.ageing import is_earlier
 from crowdweave.history.recall import Recall, comparable
 from crowdweave.history.rows import BATCH, Batch, dates_as_text
+from crowdweave.history.summaries import portion_among
 from crowdweave.history.track_records import past_of
 from crowdweave.pipeline.outcome import Outcome
 from crowdweave.quality.accuracy import Skill
-from crowdweave.quality.assessment import assess
-from crowdweave.quality.drift import Drift, drift_of, drifting, luck_alone, on_record, portion_of, skill_among
+from crowdweave.quality.assessment import Assessment, assess
+from crowdweave.quality.drift import Drift, drift_of, drifting, luck_alone, on_record, skill_among
 from crowdweave.quality.workers import WATCH, Finding, Past
 
 
@@ -39,18 +40,22 @@ def with_drift(outcome: Outcome, recalled: Recall) -> Outcome:
 class _Comparisons:
     outcome: Outcome
     recalled: Recall
+    _made: dict[int, Comparison] = field(default_factory=dict)
 
-    @cached_property
-    def by_task(self) -> list[Comparison]:
-        return [compare(*own, self.outcome.labels.workers, self.recalled) for own in self.outcome.fitted]
+    def comparison(self, task: Task, fit: TaskFit[Any], total: Total) -> Comparison:
+        if (place := task.layout.task) not in self._made:
+            self._made[place] = compare(assess(task, fit, total), self.outcome.labels.workers, self.recalled)
+        return self._made[place]
 
     def findings(self, task: Task) -> Past:
-        place = task.layout.task
-        drifted = Finding(drifting(self.by_task[place].drift, task.kind.skill.is_correlation), WATCH)
-        return past_of(task, self.outcome.fits[place], self.recalled, [drifted])
+        fitted, fit = self.outcome.labels.tasks[task.layout.task], self.outcome.fits[task.layout.task]
+        drift = self.comparison(fitted, fit, self.outcome.blocks.total(fitted, fit.answers)).drift
+        drifted = Finding(drifting(drift, task.kind.skill.is_correlation), WATCH)
+        return past_of(assess(fitted, fit), self.recalled, [drifted])
 
     def table(self, is_timeline: bool) -> Mapping[str, Any]:
-        tables = (own.timeline if is_timeline else _drift_table(own.drift) for own in self.by_task)
+        by_task = self.outcome.each(self.comparison)
+        tables = (own.timeline if is_timeline else _drift_table(own.drift) for own in by_task)
         table = pl.concat(
             own.select(pl.lit(task.layout.task, pl.Int64).alias("task"), pl.all()).with_columns(
                 worker=task.layout.members[own["worker"].to_numpy()].astype(np.int64)
@@ -60,10 +65,9 @@ class _Comparisons:
         return {**table.to_dict(), **{name: table[name].to_numpy() for name in ("task", "worker")}}
 
 
-def compare(task: Task, fit: TaskFit[Any], workers: pl.Series, recalled: Recall) -> Comparison:
-    layout, present = task.layout, recalled.present
-    measured = assess(task, fit)
-    some = measured.graded(portion_of, recalled.is_present[layout.task])
+def compare(measured: Assessment, workers: pl.Series, recalled: Recall) -> Comparison:
+    task, layout, present = measured.task, measured.task.layout, recalled.present
+    some = portion_among(measured, recalled.at_hand[layout.task][present.id])
     now, n_now = skill_among(measured, some), some.n_labels
     others = [(recalled.batches[part.batch], part.task, part.id) for part in comparable(task, recalled)]
     stored = recalled.returning.drop("counts").join(

@@ -9,8 +9,9 @@ from crowdweave.core.kind import Scaled, SingleChoice
 from crowdweave.core.labels import Task
 from crowdweave.core.record import VotesRecord
 from crowdweave.history.records import PastTask
-from crowdweave.numerics.arrays import Bools, Ints, ratio, row_sums, sum_by
+from crowdweave.numerics.arrays import Bools, Floats, Ints, ratio, row_sums, sum_by
 from crowdweave.numerics.intervals import fisher
+from crowdweave.quality.assessment import Assessment
 from crowdweave.quality.scale import FOLLOWING
 from crowdweave.quality.signs import FEWEST_LABELS, ONE_ANSWER, SURPRISING, Sentences, surprise
 
@@ -32,11 +33,11 @@ def earlier_labels(
     ]
 
 
-def one_answer_still(task: Task, earlier: Earlier) -> Sentences:
+def one_answer_still(measured: Assessment, earlier: Earlier) -> Sentences:
     """Those who gave one answer throughout their latest batches, whatever the item, and give no other now."""
-    if not (earlier and task.layout.n_labels):
+    if not (earlier and measured.per_worker.any()):
         return {}
-    said, n_workers = task.votes.said, task.layout.n_workers
+    task, said, n_workers = measured.task, measured.graded(_said), len(measured.per_worker)
     answer, goes_on = said.argmax(axis=1), said.max(axis=1) >= ONE_ANSWER * row_sums(said)
     totals, sentences = np.zeros((3, n_workers)), {}
     for _, own in earlier:
@@ -56,6 +57,10 @@ def one_answer_still(task: Task, earlier: Earlier) -> Sentences:
                 f"{usual[worker]:.0%} of the time."
             )
     return sentences
+
+
+def _said(task: Task, _: object) -> Floats:
+    return task.votes.said
 
 
 def follows_order(task: Task, earlier: Earlier, reach: Ints) -> Bools:

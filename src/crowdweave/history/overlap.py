@@ -4,18 +4,18 @@ The same task, item and worker do not settle it, since many jobs number their it
 part holds the same work only if, where the keys meet, the labels agree too well for luck.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
 
 from crowdweave.core.kind import Classed, Remembered
-from crowdweave.core.labels import Task
 from crowdweave.core.spelling import Spelling
 from crowdweave.core.values import text_of
-from crowdweave.history.rows import Part
+from crowdweave.history.rows import LABEL, Part
 from crowdweave.history.store import Store
+from crowdweave.history.stream import Stream
 
 # Of the disagreement that unrelated batches would show: room for corrected labels.
 _MOST_DISAGREEMENT = 0.2
@@ -30,44 +30,59 @@ class Overlap(NamedTuple):
     part: Part
     shared: pl.DataFrame
     """`row` in the new labels, the stored `repeat`, `stored_time`, and `changed` or only `respelled`."""
+    rows: pl.DataFrame
+    """Those new labels, as they would be stored."""
 
     @property
     def is_whole(self) -> bool:
         return len(self.shared) == self.part.n_labels
 
 
-def overlaps(store: Store, parts: Sequence[Part], task: Task, rows: pl.DataFrame) -> list[Overlap]:
-    """`rows` are the task's labels, and `parts` those stored under its name."""
-    candidates = {part.id: part for part in parts}
-    if not candidates or rows["is_alike"].all():
+def overlaps(store: Store, parts: Sequence[Part], stream: Stream) -> list[Overlap]:
+    """`parts` are those stored under the task's name."""
+    task, candidates = stream.task, {part.id: part for part in parts}
+    if not candidates or stream.n_alike == stream.n_labels:
         return []
-    if task.kind.refers_to:  # A stored label then names its item's referents too, which luck has no part in.
-        rows = rows.with_columns(bare=cast(Remembered, task.kind).restored(rows)[0])
-    rows = rows.with_row_index("row").cast({"row": pl.Int64}).with_columns(label=_keys(rows["label"]))
-    known = rows["label"].unique()
+    known = pl.Series(dtype=pl.String)
 
-    def meetings(keys: pl.DataFrame) -> list[tuple[Part, pl.DataFrame]]:
-        found = store.namesakes(text_of(task.name), keys.filter(~pl.col("is_alike")), candidates)
-        found = found.rename({"label": "stored", "time": "stored_time"})
-        found = found.with_columns(*rows.drop("row")[found["row"]], stored=_keys(found["stored"]))
-        by_part = found.partition_by("part", as_dict=True)
-        return [
-            (part, _compared(by_part[id,], part, known))
-            for id, part in candidates.items()
-            if (id,) in by_part
-        ]
+    def meetings(rows: pl.DataFrame) -> pl.DataFrame:
+        rows = rows.filter(~pl.col("is_alike"))
+        keys = rows.with_columns(row=pl.int_range(pl.len()))
+        found = store.namesakes(text_of(task.name), keys, candidates)
+        rows = rows[found["row"]]
+        if (
+            task.kind.refers_to
+        ):  # A stored label then names its item's referents too, which luck has no part in.
+            rows = rows.with_columns(bare=cast(Remembered, task.kind).restored(rows)[0])
+        stored = {"stored": _keys(found["label"]), "stored_time": found["time"]}
+        return rows.with_columns(found["part"], key=_keys(rows["label"]), **stored)
 
-    if len(rows) > 2 * _SAMPLE:
-        # Where ids are used afresh, every part meets every key. A sample rules them out.
-        sample = rows[np.random.default_rng(0).choice(len(rows), _SAMPLE, replace=False)]
-        for part, shared in meetings(sample):
-            disagreement, by_luck = _disagreement(shared)
-            if len(shared) >= _TELLING and disagreement > max(by_luck / 2, 0.02):
-                del candidates[part.id]
+    def by_part(met: pl.DataFrame) -> list[tuple[Part, pl.DataFrame]]:
+        own = met.partition_by("part", as_dict=True)
+        return [(part, _compared(own[id,], part, known)) for id, part in candidates.items() if (id,) in own]
+
+    def every_meeting() -> Iterator[pl.DataFrame]:
+        nonlocal known
+        for place, rows in enumerate(stream.chunks()):
+            if any(isinstance(part.kind, Classed) for part in parts):
+                known = pl.concat([known, _keys(rows["label"].unique())]).unique()
+            if not place and len(rows) > 2 * _SAMPLE:
+                # Where ids are used afresh, every part meets every key. A sample rules them out.
+                sample = rows[np.random.default_rng(0).choice(len(rows), _SAMPLE, replace=False)]
+                for part, shared in by_part(meetings(sample)):
+                    disagreement, by_luck = _disagreement(shared)
+                    if len(shared) >= _TELLING and disagreement > max(by_luck / 2, 0.02):
+                        del candidates[part.id]
+            yield meetings(rows if candidates else rows.clear())
+            if not candidates:
+                return
+
     return [
-        Overlap(part, shared.select("row", "repeat", "stored_time", "respelled", "changed").sort("row"))
-        for part, shared in meetings(rows)
-        if _is_same_work(shared, min(len(rows), part.n_labels))
+        Overlap(
+            part, shared.select("row", "repeat", "stored_time", "respelled", "changed"), shared.select(*LABEL)
+        )
+        for part, shared in by_part(stream.held(every_meeting()).sort("row"))
+        if _is_same_work(shared, min(stream.n_labels, part.n_labels))
     ]
 
 
@@ -83,7 +98,7 @@ def _keys(labels: pl.Series) -> pl.Series:
 
 def _compared(shared: pl.DataFrame, part: Part, known: pl.Series) -> pl.DataFrame:
     """A stored class that the new labels lack is read as what it most often became, as after `map=`."""
-    stored, label = pl.col("stored"), pl.col("label")
+    stored, label = pl.col("stored"), pl.col("key")
     read_as = stored
     if isinstance(part.kind, Classed) and not shared["stored"].is_in(known.implode()).all():
         became = label.mode().min().over("stored")
@@ -97,7 +112,7 @@ def _compared(shared: pl.DataFrame, part: Part, known: pl.Series) -> pl.DataFram
 def _disagreement(shared: pl.DataFrame) -> tuple[float, float]:
     """The share of the labels that differ, and what it would be between unrelated batches."""
     done_again = ((shared["time"] - shared["stored_time"]).abs() > _ANOTHER_DAY).fill_null(False)
-    both = ["bare"] * 2 if "bare" in shared else ["stored", "label"]
+    both = ["bare"] * 2 if "bare" in shared else ["stored", "key"]
     codes = pl.concat([shared[name] for name in both]).rank("dense").to_numpy()
     old, new = (np.bincount(half, minlength=codes.max() + 1) / len(half) for half in np.split(codes, 2))
     return float((shared["changed"] | done_again).to_numpy().mean()), 1 - float((old * new).sum())

@@ -14,15 +14,16 @@ from crowdweave.core.labels import Labels, Task
 from crowdweave.core.record import EvidenceRecord, RatingsRecord, VotesRecord
 from crowdweave.core.values import MISSING, as_text, factorise, places, text_of
 from crowdweave.engine.run import Run
-from crowdweave.history.ageing import date_of, weights_of
-from crowdweave.history.arrival import Arrival, arrivals_of, doubts_on
+from crowdweave.history.ageing import weights_of
+from crowdweave.history.arrival import Arrival, arrivals_of, date_of, doubts_on
 from crowdweave.history.file import reading
 from crowdweave.history.former_ids import as_stored
 from crowdweave.history.records import PastTask, number_records_of, records_of
 from crowdweave.history.rows import KEY, Batch, Part, classes_of
 from crowdweave.history.store import Store
+from crowdweave.history.stream import Among
 from crowdweave.history.summaries import refitted
-from crowdweave.numerics.arrays import Bools, Ints
+from crowdweave.pipeline.outcome import Blocks
 from crowdweave.quality.accuracy import Skill, typical_of
 from crowdweave.quality.signs import FEWEST_LABELS
 
@@ -34,10 +35,8 @@ _LEAST_SHARED_CLASSES = 0.5
 class Recall(NamedTuple):
     present: Batch
     """The batch that the labels are, or would become. Of a cumulative export, the newest."""
-    is_present: list[Bools]
-    """By task and label: whether it belongs to that batch."""
-    batch_of: list[Ints]
-    """By task and label: the batch that holds it, or will."""
+    at_hand: list[dict[int, Among]]
+    """By task: the labels that each batch holds, or will. The present batch is always among them."""
     batches: Mapping[int, Batch]
     parts: Sequence[Part]
     weights: Mapping[int, float]
@@ -55,14 +54,22 @@ class Recall(NamedTuple):
     """In the labels. Those of `past` who have not returned are numbered after them."""
 
 
-def recall(path: Path, labels: Labels) -> Recall:
+def recall(path: Path, labels: Labels, blocks: Blocks) -> Recall:
     own_ids = as_text(labels.workers)
     with reading(path) as connection:
         labels, renamed = as_stored(store := Store(connection), labels)
         workers = as_text(labels.workers)
-        batches, arrivals = {batch.id: batch for batch in store.batches()}, arrivals_of(store, labels)
-        present, is_present = _present(arrivals, batches, store.next_batch())
-        weights = weights_of(list(batches.values()), present._replace(date=_date(arrivals, is_present)))
+        batches, arrivals = {batch.id: batch for batch in store.batches()}, arrivals_of(store, labels, blocks)
+        at_hand = [{batch: one.held_by(batch) for batch in one.batches["batch"].unique()} for one in arrivals]
+        is_new = any(one.n_new for one in arrivals)
+        newest = (
+            store.next_batch() if is_new else max(own.part.batch for one in arrivals for own in one.overlaps)
+        )
+        for one, own in zip(arrivals, at_hand, strict=True):
+            own[newest] = one.new if is_new else one.held_by(newest)
+        date = date_of(blocks, [(one, own[newest]) for one, own in zip(arrivals, at_hand, strict=True)])
+        present = Batch(newest, None, date) if is_new else batches[newest]
+        weights = weights_of(list(batches.values()), present._replace(date=date))
         parts = [part for part in store.parts() if part.batch in weights]
         returning = store.summaries_of(workers, [part.id for part in parts])
         found = _without_overlaps(store, parts, arrivals, weights, returning, workers)
@@ -77,15 +84,13 @@ def recall(path: Path, labels: Labels) -> Recall:
         f"from {counted(len({one.part.batch for one in past}), 'stored batch')}",
         *renamed,
     ]
-    if n_stored := sum(int((~arrival.is_new).sum()) for arrival in arrivals):
+    if n_stored := sum(len(arrival.batches) for arrival in arrivals):
         notes.append(f"{counted(n_stored, 'label')} already in the history, and counted once")
     notes += doubts_on(arrivals)
     spellings = _spellings(labels, parts)
-    batch_of = [np.where(own, present.id, one.batches) for one, own in zip(arrivals, is_present, strict=True)]
     return Recall(
         present,
-        is_present,
-        batch_of,
+        at_hand,
         batches,
         parts,
         weights,
@@ -123,23 +128,6 @@ def comparable(task: Task, recalled: Recall) -> list[Part]:
     return [part for part in alike if part.task == name] or alike
 
 
-def _present(
-    arrivals: Sequence[Arrival], batches: Mapping[int, Batch], next_id: int
-) -> tuple[Batch, list[Bools]]:
-    is_new = [arrival.is_new for arrival in arrivals]
-    if any(own.any() for own in is_new):
-        return Batch(next_id, None, _date(arrivals, is_new)), is_new
-    newest = max(overlap.part.batch for arrival in arrivals for overlap in arrival.overlaps)
-    return batches[newest], [
-        arrival.among([overlap for overlap in arrival.overlaps if overlap.part.batch == newest])
-        for arrival in arrivals
-    ]
-
-
-def _date(arrivals: Sequence[Arrival], among: Sequence[Bools]) -> float | None:
-    return date_of([one.rows["time"].filter(own) for one, own in zip(arrivals, among, strict=True)])
-
-
 def _without_overlaps(
     store: Store,
     parts: Sequence[Part],
@@ -149,14 +137,13 @@ def _without_overlaps(
     workers: pl.Series,
 ) -> list[tuple[Part, pl.DataFrame]]:
     """Each part's summaries: the returning workers', and in the nearest batches the others' too."""
-    shared = {overlap.part.id: (one, overlap) for one in arrivals for overlap in one.overlaps}
+    shared = {overlap.part.id: overlap for one in arrivals for overlap in one.overlaps}
     theirs, found, room = returning.partition_by("part", as_dict=True), [], _MOST_OF_THE_CROWD
     for part in sorted(parts, key=lambda part: (-weights[part.batch], -part.batch)):
         summaries = theirs.get((part.id,), returning.clear())
         if part.id in shared:
-            arrival, overlap = shared[part.id]
-            if not overlap.is_whole:
-                keys = arrival.rows.select(*KEY)[overlap.shared["row"]].with_columns(overlap.shared["repeat"])
+            if not (overlap := shared[part.id]).is_whole:
+                keys = overlap.rows.select(*KEY).with_columns(overlap.shared["repeat"])
                 found.append(refitted(store, part, keys))
             continue
         if room > 0:

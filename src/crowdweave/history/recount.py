@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from crowdweave.history.overlap import SURPRISING, Overlap
-from crowdweave.history.rows import Part
+from crowdweave.history.rows import LABEL, Part
 from crowdweave.history.store import Store
 
 _TURN = ["item", "worker"]
@@ -24,8 +24,8 @@ class Recount(NamedTuple):
 
 
 def recount(store: Store, parts: Sequence[Part], rows: pl.DataFrame) -> Recount:
-    """`rows` are a task's labels, and `parts` those stored under its name. No row is claimed twice."""
-    found, rest = Recount([], []), rows.with_row_index("row").cast({"row": pl.Int64})
+    """`rows` are all of a task's labels, and `parts` those stored under its name. None is claimed twice."""
+    found, rest = Recount([], []), rows
     by_part = store.labels(parts).partition_by("part", as_dict=True)
     for part in parts:
         stored = by_part[part.id,]
@@ -38,7 +38,7 @@ def recount(store: Store, parts: Sequence[Part], rows: pl.DataFrame) -> Recount:
             continue
         if is_timed or _is_no_luck(smaller, larger):
             shared = shared.select("row", "repeat", stored_time="time", respelled=False, changed=False)
-            found.overlaps.append(Overlap(part, shared))
+            found.overlaps.append(Overlap(part, shared, rows[shared["row"]].select(*LABEL)))
             rest = rest.join(shared, on="row", how="anti", maintain_order="left")
         elif smaller is stored:
             found.undecided.append(part)

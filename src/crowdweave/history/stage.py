@@ -15,13 +15,13 @@ from crowdweave.history.recall import Recall, informed, recall
 from crowdweave.models.registry import MODELS, name_of
 from crowdweave.pipeline.job import Job, Stage
 from crowdweave.pipeline.outcome import Outcome
+from crowdweave.quality.assessment import assess
 
 
 @dataclass
 class UseHistory(Stage):
     path: Callable[[], Path]
     recalled: Recall = field(init=False)
-    needs_labels_for = "history"
 
     def before(self, job: Job) -> Job:
         if not any(model.uses_history for model in job.models):
@@ -30,7 +30,7 @@ class UseHistory(Stage):
                 f"Only the models {able} can use a history, not {listed(map(name_of, job.models))}. "
                 "Use one of them, or leave out history= (--history)."
             )
-        self.recalled = recall(self.path(), job.labels)
+        self.recalled = recall(self.path(), job.labels, job.blocks)
         labels = with_tasks(job.labels, job.labels.tasks, *self.recalled.notes)
         return replace(job, labels=labels, run=informed(job.run, labels, self.recalled))
 
@@ -39,8 +39,9 @@ class UseHistory(Stage):
         labels, recalled = outcome.labels, self.recalled
         if not outcome.model.uses_history or recalled.returning.is_empty():
             return outcome
-        drifts = ((task, compare(task, fit, labels.workers, recalled).drift) for task, fit in outcome.fitted)
-        fallen = {int(worker) for task, drift in drifts for worker in task.layout.members[drift.drifted]}
+        found = outcome.each(lambda *own: compare(assess(*own), labels.workers, recalled))
+        drifts = zip(labels.tasks, found, strict=True)
+        fallen = {int(worker) for task, own in drifts for worker in task.layout.members[own.drift.drifted]}
         if not fallen:
             return outcome
         stands = ~pl.col("code").is_in(fallen)

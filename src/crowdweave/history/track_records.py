@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from crowdweave.core.fit import TaskFit
 from crowdweave.core.kind import SingleChoice
 from crowdweave.core.labels import Task
 from crowdweave.core.values import text_of
@@ -15,23 +14,24 @@ from crowdweave.history.ageing import is_earlier
 from crowdweave.history.habits import earlier_labels, follows_order, one_answer_still
 from crowdweave.history.recall import Recall, comparable
 from crowdweave.history.records import PastTask
+from crowdweave.history.summaries import portion_among
 from crowdweave.numerics.arrays import Ints
 from crowdweave.quality.accuracy import typical_of
-from crowdweave.quality.assessment import Assessment, assess
-from crowdweave.quality.drift import portion_of, skill_among
+from crowdweave.quality.assessment import Assessment
+from crowdweave.quality.drift import skill_among
 from crowdweave.quality.signs import Sentences
 from crowdweave.quality.track_record import Stints, track_record
 from crowdweave.quality.verdicts import are_stopped
 from crowdweave.quality.workers import KEEP, STOP, Finding, Past
 
 
-def past_of(task: Task, fit: TaskFit[Any], recalled: Recall, findings: Sequence[Finding]) -> Past:
+def past_of(measured: Assessment, recalled: Recall, findings: Sequence[Finding]) -> Past:
     """Labels at hand are measured afresh, each under the batch that holds it. Summaries give the rest."""
-    layout, measured, weights = task.layout, assess(task, fit), recalled.weights
+    task, layout, weights = measured.task, measured.task.layout, recalled.weights
     newest_first = sorted(weights, key=lambda batch: (batch != recalled.present.id, -weights[batch], -batch))
     ages = {batch: age for age, batch in enumerate(newest_first)}
     stored = _stored_for(task, recalled, layout.members)
-    at_hand = {*np.unique(recalled.batch_of[layout.task]).tolist()} & ages.keys() - {recalled.present.id}
+    at_hand = recalled.at_hand[layout.task].keys() & ages.keys() - {recalled.present.id}
     now = _at_hand(measured, recalled, ages, recalled.present.id)
     before = [_at_hand(measured, recalled, ages, batch) for batch in sorted(at_hand)]
     before += [_summarised(measured, recalled, ages, one) for one in stored]
@@ -41,11 +41,11 @@ def past_of(task: Task, fit: TaskFit[Any], recalled: Recall, findings: Sequence[
     findings = [*findings, Finding(_borrowed(task, stored), KEEP)]
     earlier = earlier_labels(task, [(ages[one.part.batch], one) for one in stored], recalled.spellings)
     return Past(
-        [*findings, Finding(one_answer_still(task, earlier), STOP)],
+        [*findings, Finding(one_answer_still(measured, earlier), STOP)],
         record,
         has_record,
         follows_order(task, earlier, record.reach),
-        partial(_stopped_absentees, measured, recalled, ages),
+        partial(_stopped_absentees, measured.detached(), recalled, ages),
     )
 
 
@@ -82,7 +82,7 @@ def _borrowed(task: Task, stored: Sequence[PastTask]) -> Sentences:
 
 def _at_hand(measured: Assessment, recalled: Recall, ages: Mapping[int, int], batch: int) -> Stints:
     layout = measured.task.layout
-    some = measured.graded(portion_of, recalled.batch_of[layout.task] == batch, True)
+    some = portion_among(measured, recalled.at_hand[layout.task][batch], if_scored=True)
     skill = skill_among(measured, some)
     own = some.n_labels, some.n_compared, skill.accuracy, skill.seen * ~measured.is_deadlocked
     standards = measured.chance, typical_of(skill, measured.chance).median

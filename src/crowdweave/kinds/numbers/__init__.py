@@ -17,9 +17,9 @@ from crowdweave.core.values import LARGEST, as_numbers, as_ratings, refuse_huge
 from crowdweave.core.votes import Ratings
 from crowdweave.kinds.numbers import report
 from crowdweave.kinds.numbers.outlook import outlook_by_ratings, shared_variance
-from crowdweave.kinds.shared.counts import blobs_of, rows_in
+from crowdweave.kinds.shared.counts import blobs_of, rows_in, share_of
 from crowdweave.learn.learnable import Learnable
-from crowdweave.numerics.arrays import Floats, Ints, ratio
+from crowdweave.numerics.arrays import Floats, Ints
 from crowdweave.numerics.intervals import Z
 from crowdweave.quality.agreement import interval_alpha
 from crowdweave.quality.agreement_table import Agreeing, Measure, meaning_of, undefined
@@ -128,8 +128,8 @@ class Numbers(Scaled, Assessable, Agreeing, Plannable, Remembered, Learnable, Ch
         rows = undefined("it counts exact matches, which do not suit numbers")
         return [known if row.measure == known.measure else row for row in rows]
 
-    def pack(self, task: Task, fit: TaskFit[Estimates], weight: Floats) -> list[bytes]:
-        share = ratio(task.layout.by_worker(weight), task.layout.per_worker, empty=0)
+    def pack(self, task: Task, fit: TaskFit[Estimates], weighted: Total) -> list[bytes]:
+        share = share_of(weighted)
         if fit.record is None:
             return [b""] * len(share)
         rows, counted = np.empty(len(share), STORED_TRAITS), np.flatnonzero(share)

@@ -24,8 +24,9 @@ from crowdweave.kinds.pair.showing import side_by_side
 from crowdweave.kinds.pair.sides import LABELS, SIDES, comparisons_of
 from crowdweave.kinds.pair.troubles import cautions_on, distrust_of
 from crowdweave.kinds.pair.workers import SKILL, assessed, suspected
+from crowdweave.kinds.shared.counts import share_of
 from crowdweave.models.pairs.question import Comparisons
-from crowdweave.numerics.arrays import Floats, Ints, ratio
+from crowdweave.numerics.arrays import Floats, Ints
 from crowdweave.quality.agreement import nominal_alpha
 from crowdweave.quality.agreement_table import Agreeing, Measure, measures
 from crowdweave.quality.assessment import Assessable, Assessment, Suspicion
@@ -123,9 +124,9 @@ class Pair(
     def outlook(self, task: Task, fit: TaskFit[Preferences], total: Total, gives_shares: bool) -> Total:
         return total.then(outlook_on)
 
-    def pack(self, task: Task, fit: TaskFit[Preferences], weight: Floats) -> list[bytes]:
+    def pack(self, task: Task, fit: TaskFit[Preferences], weighted: Total) -> list[bytes]:
         """Where only some of a worker's labels are new, they get that share of the record."""
-        share = ratio(task.layout.by_worker(weight > 0), task.layout.per_worker, empty=0)
+        share = share_of(weighted.then(lambda _, held: (None, held[1] > 0)))
         return records.packed(fit.answers.fitted.record * share[:, None])
 
     def unpack(self, name: str, classes: pl.Series, blobs: pl.Series, worker: Ints, weight: float) -> Records:

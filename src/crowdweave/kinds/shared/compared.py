@@ -144,7 +144,7 @@ class Compared(Structured, Assessable, Agreeing, Examining, Plannable, Remembere
     def outlook(self, task: Task, fit: TaskFit[Merged], total: Total, gives_shares: bool) -> Total:
         return outlook_of(total)
 
-    def pack(self, task: Task, fit: TaskFit[Merged], weight: Floats) -> list[bytes]:
+    def pack(self, task: Task, fit: TaskFit[Merged], weighted: Total) -> list[bytes]:
         """A worker's score, which every summary holds, is all that is kept."""
         return [b""] * task.layout.n_workers
 

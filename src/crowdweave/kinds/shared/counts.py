@@ -4,7 +4,6 @@ A row holds a question (0, or a tag's place), a label, and for each true class t
 labels. With many classes it holds only how many labels were right and how many wrong.
 """
 
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -12,10 +11,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from crowdweave.core.labels import Task, Total
 from crowdweave.core.votes import Votes
-from crowdweave.numerics.arrays import Floats, Ints, offsets_of, row_sums, sum_by
+from crowdweave.engine.shards import ByTask
+from crowdweave.numerics.arrays import Floats, Ints, offsets_of, ratio, row_sums, sum_by
+from crowdweave.numerics.keyed import SumsByKey
 
 MOST_CLASSES = 50
+
+Expected = ByTask[SumsByKey]
+"""By question: the rows' counts, under the key worker * width + label."""
 
 
 def row_type_of(n_classes: int) -> np.dtype[Any]:
@@ -23,12 +28,13 @@ def row_type_of(n_classes: int) -> np.dtype[Any]:
     return np.dtype([("question", "<u2"), ("label", "<u2"), ("counts", "<f4", (width,))])
 
 
-def packed(questions: Sequence[tuple[Votes, Floats]], weight: Floats, n_workers: int) -> list[bytes]:
-    """By worker. Each question comes with its probabilities, and `weight` says how much each label counts."""
+def packed(questions: Expected, n_workers: int) -> list[bytes]:
+    """By worker."""
     workers, tables = [], []
-    for place, (votes, probabilities) in enumerate(questions):
-        worker, label, counts = _expected(votes, probabilities, weight)
-        table = np.empty(len(worker), row_type_of(votes.n_classes))
+    for place, sums in questions.items():
+        keys, counts = sums.merged()
+        worker, label = np.divmod(keys, counts.shape[1])
+        table = np.empty(len(worker), row_type_of(counts.shape[1]))
         table["question"], table["label"], table["counts"] = place, label, counts
         used = row_sums(counts) > 0
         workers.append(worker[used])
@@ -45,14 +51,24 @@ def blobs_of(rows: NDArray[Any], worker: Ints, n_workers: int) -> list[bytes]:
     return [data[start:end] for start, end in pairwise(ends.tolist())]
 
 
-def _expected(votes: Votes, probabilities: Floats, weight: Floats) -> tuple[Ints, Ints, Floats]:
+def expected(votes: Votes, probabilities: Floats, weight: Floats) -> SumsByKey:
+    """Count one block's rows of a question. `weight` says how much each label counts."""
     if votes.n_classes > MOST_CLASSES:
         right = votes.support(probabilities)
         counts = sum_by(votes.worker, np.column_stack([right, 1 - right]) * weight[:, None], votes.n_workers)
-        return np.arange(votes.n_workers), np.zeros(votes.n_workers, int), counts
+        return SumsByKey.of(2 * np.arange(votes.n_workers), counts)
     matrix = votes.matrix.copy()
     matrix.data = weight
-    return votes.pairs.worker, votes.pairs.label, matrix.T @ probabilities
+    return SumsByKey.of(votes.pairs.worker * votes.n_classes + votes.pairs.label, matrix.T @ probabilities)
+
+
+def share_of(weighted: Total) -> Floats:
+    """By worker: the mean weight of their labels."""
+    return ratio(*weighted(_weights), empty=0)
+
+
+def _weights(task: Task, held: tuple[Any, Floats]) -> tuple[Floats, Ints]:
+    return task.layout.by_worker(held[1]), task.layout.per_worker
 
 
 def rows_in(blobs: pl.Series, row_type: np.dtype[Any]) -> tuple[Ints, NDArray[Any]]:

@@ -14,6 +14,7 @@ from crowdweave.core.kind import Classed, Remembered
 from crowdweave.core.labels import Task, Total
 from crowdweave.core.record import Records, VotesRecord
 from crowdweave.core.total import at_hand
+from crowdweave.engine.shards import ByTask
 from crowdweave.kinds.shared import counts
 from crowdweave.learn.learnable import Learnable
 from crowdweave.numerics.arrays import Floats, Ints, row_maxima, shares, winners
@@ -90,12 +91,14 @@ class Voted(Classed, Assessable, AgreeingByClass, Plannable, Remembered, Learnab
         panels = panels_of(at_hand(task), place)
         return measures(panels, nominal_alpha(panels), "Nominal")
 
-    def pack(self, task: Task, fit: TaskFit[Floats], weight: Floats) -> list[bytes]:
+    def pack(self, task: Task, fit: TaskFit[Floats], weighted: Total) -> list[bytes]:
+        return counts.packed(weighted(self._counts), task.layout.n_workers)
+
+    def _counts(self, task: Task, held: tuple[Referenced, Floats]) -> counts.Expected:
+        answers, weight = held
+        questions = (own for own in self.by_question(task, answers.fitted) if own[0].n_classes > 1)
         # The answers are tempered for errors that workers share. Counted so, they would blur good with poor.
-        questions = [
-            (v, shares(table**2)) for v, table in self.by_question(task, fit.answers) if v.n_classes > 1
-        ]
-        return counts.packed(questions, weight, task.layout.n_workers)
+        return ByTask(enumerate(counts.expected(v, shares(table**2), weight) for v, table in questions))
 
     def unpack(self, name: str, classes: pl.Series, blobs: pl.Series, worker: Ints, weight: float) -> Records:
         records = []
