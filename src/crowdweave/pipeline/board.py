@@ -168,6 +168,6 @@ def with_pairs_examined(outcome: Outcome, cautions: list[str]) -> Outcome:
         for task in outcome.labels.tasks
     ]
     outcome = replace(outcome, labels=with_tasks(outcome.labels, tasks))
-    fits, more = examined(tasks, outcome.fits, outcome.totals, outcome.run)
+    fits, more = examined(tasks, outcome.fits, outcome.totals, outcome.run, outcome.blocks.together)
     warnings = dict.fromkeys([*alarms(tasks, fits), *cautions, *outcome.warnings, *more])
     return replace(outcome, fits=fits, warnings=tuple(warnings))

@@ -50,7 +50,9 @@ def run_job(job: Job) -> Outcome:
         outcome = fit_model(job.labels, job.models[0], job.run, job.blocks)
     for stage in job.stages:
         outcome = stage.after(outcome)
-    fits, cautions = examined(outcome.labels.tasks, outcome.fits, outcome.totals, outcome.run)
+    fits, cautions = examined(
+        outcome.labels.tasks, outcome.fits, outcome.totals, outcome.run, outcome.blocks.together
+    )
     warnings = *alarms(outcome.labels.tasks, fits), *job.warnings, *cautions
     outcome = replace(
         outcome, fits=fits, warnings=warnings, run=replace(outcome.run, progress=ignore_progress)

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from operator import call
 from typing import Any, NamedTuple
 
@@ -82,27 +83,19 @@ class Examining(Kind):
 
 @step("Looking for signs of trouble")
 def examined(
-    tasks: Sequence[Task], fits: Sequence[TaskFit[Any]], totals: Sequence[Total], run: Run
+    tasks: Sequence[Task],
+    fits: Sequence[TaskFit[Any]],
+    totals: Sequence[Total],
+    run: Run,
+    together: Callable[[Sequence[Callable[[], Any]]], list[Any]],
 ) -> Examined:
     """Look for trouble in each task, whose items are reached only through its total."""
     judged, troubled = [], dict[str, list[object]]()
-    sums: list[GoldSums] = [own(gold_sums, origin_of(task)) for task, own in zip(tasks, totals, strict=True)]
-    for task, fit, own, gold, against in zip(tasks, fits, totals, sums, contradicted(sums), strict=True):
-        counts = own(_count)
-        if not counts.per_worker.any():
-            troubled.setdefault(_NO_LABELS, []).append(task.name)
-        elif np.count_nonzero(counts.given) == 1:
-            troubled.setdefault(_ONE_CLASS, []).append(task.name)
-        elif is_one_sided(gold, counts.given):
-            troubled.setdefault(_GOLD_OF_ONE_CLASS, []).append(task.name)
-        if fit.caution:
-            troubled.setdefault(fit.caution, []).append(task.name)
-        if counts.per_worker.any() and isinstance(task.kind, Examining):
-            distrust, lesser = task.kind.troubles(task, fit, own)
-            for trouble in lesser:
-                troubled.setdefault(trouble, []).append(task.name)
-        else:
-            distrust = _distrust(task, counts, own, run) if counts.per_worker.any() else None
+    found = together([partial(_troubles, *own, run) for own in zip(tasks, fits, totals, strict=True)])
+    contradictions = contradicted([own.gold for own in found])
+    for task, fit, (_, distrust, lesser), against in zip(tasks, fits, found, contradictions, strict=True):
+        for trouble in lesser:
+            troubled.setdefault(trouble, []).append(task.name)
         if distrust is None and against:
             distrust = CONTRADICTED._replace(evidence=against)
         judged.append(fit if distrust is None else replace(fit, distrust=distrust))
@@ -110,6 +103,27 @@ def examined(
     return Examined(
         tuple(judged), [*(f"{subject(n)} {trouble}" for trouble, n in troubled.items()), *endings]
     )
+
+
+class _Troubles(NamedTuple):
+    gold: GoldSums
+    distrust: Distrust | None
+    lesser: list[str]
+
+
+def _troubles(task: Task, fit: TaskFit[Any], total: Total, run: Run) -> _Troubles:
+    gold, counts = total(gold_sums, origin_of(task)), total(_count)
+    lesser = [fit.caution] if fit.caution else []
+    if not counts.per_worker.any():
+        return _Troubles(gold, None, [_NO_LABELS, *lesser])
+    if np.count_nonzero(counts.given) == 1:
+        lesser.insert(0, _ONE_CLASS)
+    elif is_one_sided(gold, counts.given):
+        lesser.insert(0, _GOLD_OF_ONE_CLASS)
+    if not isinstance(task.kind, Examining):
+        return _Troubles(gold, _distrust(task, counts, total, run), lesser)
+    distrust, own = task.kind.troubles(task, fit, total)
+    return _Troubles(gold, distrust, [*lesser, *own])
 
 
 def alarms(
