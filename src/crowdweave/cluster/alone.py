@@ -48,6 +48,9 @@ class OneAtATime(Cluster):
     def watched(self, stage: str, futures: list[Future]) -> list[Future]:
         return futures
 
+    def _runs(self, groups: Sequence[Sequence[Any]]) -> Iterator[list[int]]:
+        return ([number] for number in range(len(groups)))
+
     def _stored(self, value: Any) -> _Stored:
         if len(data := pickled(value)) <= _MOST_BYTES_HELD:
             return _Stored(partial(pickle.loads, data))

@@ -1,6 +1,5 @@
 """From a folder of files to encoded blocks on a cluster, and their skeleton in the client."""
 
-import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +10,7 @@ import polars as pl
 
 from crowdweave.cluster import shuffle
 from crowdweave.cluster.agreement import Declared, Surveyed, agreed, surveyed
-from crowdweave.cluster.pieces import Piece, pieces_of, whole_of
+from crowdweave.cluster.pieces import Piece, are_typed, pieces_of, whole_of
 from crowdweave.cluster.places import Place, place_of
 from crowdweave.cluster.remote import Cluster, Future, OpaqueValue
 from crowdweave.cluster.shuffle import BucketFile
@@ -76,24 +75,33 @@ def spread(
     """Read the folder into blocks on the nodes. Gives their skeleton, and the future of each `Block`."""
     gold, settled, kind, classes = declared
     declared = opened(gold), opened(settled), kind, classes
-    read, source = _read_blocks(cluster, folder, scratch)
+    files = list(map(OpaqueValue, folder.files.items()))
+    cuts = cluster.each(files, pieces_of, folder.options, shuffle.BUCKET_ROWS, scratch)
+    pieces = [piece for own in cluster.values(cuts) for piece in own]
+    read, source = _read_blocks(cluster, folder, pieces, scratch)
     if by_prompt := read.found.reading.choices.tasks_that_chose(BESIDE_IDS):
         # Only now is it known that an item's rows will also meet if they are dealt by their prompt.
-        read, source = _read_blocks(cluster, folder, scratch, by_prompt)
+        read, source = _read_blocks(cluster, folder, pieces, scratch, by_prompt)
     return agreed(cluster, read, source, folder.options, folder.rules, declared)
 
 
 def _read_blocks(
-    cluster: Cluster, folder: Folder, scratch: Place, by_prompt: Sequence[object] = ()
+    cluster: Cluster,
+    folder: Folder,
+    pieces: Sequence[Piece],
+    scratch: Place,
+    by_prompt: Sequence[object] = (),
 ) -> tuple[Surveyed, Source]:
-    dealt, source = _deal(cluster, folder, scratch, by_prompt)
+    dealt, source = _deal(cluster, folder, pieces, scratch, by_prompt)
     if mixed := kinds_with_parts(source).keys() & _tasks_in(source.table):
         raise CrowdweaveError(
             f"Only some of the files show the kind of {listed(mixed)}. Say it with kind= (--kind)."
         )
     source = replace(source, table=source.table.clear())
     blocks, places = list(map(OpaqueValue, shuffle.blocks_of(dealt))), [own.place for own in dealt]
-    encode = partial(cluster.each, blocks, _encode, places, source, folder.options, folder.rules)
+    encode = partial(
+        cluster.each, blocks, _encode, places, source, folder.options, folder.rules, are_typed(pieces)
+    )
     return surveyed(cluster, encode), source
 
 
@@ -102,16 +110,13 @@ def _tasks_in(table: pl.DataFrame) -> set[object]:
 
 
 def _deal(
-    cluster: Cluster, folder: Folder, scratch: Place, by_prompt: Sequence[object]
+    cluster: Cluster, folder: Folder, pieces: Sequence[Piece], scratch: Place, by_prompt: Sequence[object]
 ) -> tuple[list[BucketFile], Source]:
     """Also gives all the files as one source, whose column types every block takes.
 
     It has a row for each task that some piece did not read as a kind with parts.
     """
-    files = list(map(OpaqueValue, folder.files.items()))
-    cuts = cluster.each(files, pieces_of, folder.options, shuffle.BUCKET_ROWS, scratch)
-    pieces = [piece for own in cluster.values(cuts) for piece in own]
-    n_buckets = max(math.ceil(sum(piece.n_rows for piece in pieces) / shuffle.BUCKET_ROWS), 1)
+    n_buckets = shuffle.n_buckets_for(sum(piece.n_rows for piece in pieces))
     reads = cluster.each(list(map(OpaqueValue, pieces)), _read, folder.options, by_prompt, n_buckets, scratch)
     dealt, sources = zip(*cluster.values(cluster.watched("Reading", reads)), strict=True)
     return list(dealt), whole_of(pieces, sources, folder.notes)
@@ -136,8 +141,14 @@ def _read(
 
 
 def _encode(
-    offsets: Ints, places: Sequence[Place], whole: Source, options: Options, rules: Rules, choices: Choices
+    offsets: Ints,
+    places: Sequence[Place],
+    whole: Source,
+    options: Options,
+    rules: Rules,
+    is_typed: bool,
+    choices: Choices,
 ) -> Encoded:
     parts = [Source(table, whole.receipt) for table in shuffle.rows_of(offsets, places)]
     rows = replace(whole, table=joined([whole, *parts]).table.rechunk())
-    return encoded(rows, options, rules, replace(choices, made={}))
+    return encoded(rows, options, rules, replace(choices, made={}), is_typed)

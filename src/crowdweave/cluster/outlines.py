@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowdweave.cluster.remote import Cluster, Future, Held, RemoteShards
+from crowdweave.cluster.remote import Cluster, Future
+from crowdweave.cluster.remote_shards import Held, RemoteShards
 from crowdweave.cluster.skeleton import Block
 from crowdweave.core.labels import Labels
 from crowdweave.core.votes import Pairs, Question, Structure, Votes

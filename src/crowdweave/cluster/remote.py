@@ -1,29 +1,35 @@
-"""Shards that lie on a cluster.
+"""Calls on the blocks that lie on a cluster.
 
 Everything on a node is the outcome of a task, and nothing is scattered, so Dask can rebuild whatever a lost
-node held. Sums run over a fixed tree, so the bits are the same on any number of nodes.
+node held. Each of the nodes' threads is a seat for a run of neighbouring blocks, whose sums it adds itself.
 """
 
 import pickle
+import uuid
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import reduce
-from typing import Any, NamedTuple
-from weakref import WeakSet
+from functools import partial
+from itertools import chain, groupby, islice
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from crowdweave.cluster.tree import Subtotal, folded
 from crowdweave.core.errors import CrowdweaveError
 from crowdweave.core.votes import Layout
 from crowdweave.engine.run import Run
-from crowdweave.engine.shards import Other, Shard, Shards, Statistics, added
+from crowdweave.engine.shards import added
 
 Future = Any
 """Of a `OpaqueValue`."""
 
 _FAN_IN = 8
+# A node holds all the blocks of one task at once, and can spill only the others.
+_BLOCKS_A_TASK = 8
+_LARGE_BYTES = 2**16
 # With the tables that a shard builds on first use, after Dask has weighed it.
 _BYTES_A_LABEL = 32
 
@@ -38,8 +44,14 @@ class OpaqueValue:
         return _weight(self.value)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # As plain bytes, since arrays that Dask sends apart may arrive read-only or unaligned.
-        return _unpacked, (pickled(self.value),)
+        import cloudpickle
+
+        large: list[pickle.PickleBuffer] = []
+        data = cloudpickle.dumps(
+            self.value, 5, lambda own: own.raw().nbytes < _LARGE_BYTES or large.append(own)
+        )
+        # Dask sends the memory of a plain array as it lies, where it would copy bytes.
+        return _unpacked, tuple(np.frombuffer(own, np.uint8) for own in (data, *(own.raw() for own in large)))
 
 
 def pickled(value: Any) -> bytes:
@@ -50,8 +62,9 @@ def pickled(value: Any) -> bytes:
     return bytes(cloudpickle.dumps(value, protocol=5))
 
 
-def _unpacked(data: bytes) -> OpaqueValue:
-    return OpaqueValue(pickle.loads(data))
+def _unpacked(data: Any, *large: Any) -> OpaqueValue:
+    # What Dask sends apart may arrive read-only or unaligned.
+    return OpaqueValue(pickle.loads(data, buffers=(own.copy() for own in large)))
 
 
 def _weight(value: Any) -> int:
@@ -78,6 +91,8 @@ def _call(inputs: list[Any], call: OpaqueValue) -> OpaqueValue:
 
 def _name_of(function: Callable[..., Any], *arguments: Any) -> str:
     """That of the innermost function, by which Dask shows a task and learns how long such tasks take."""
+    if function is _subtotals:
+        return _name_of(arguments[0], *arguments[1])
     return _name_of(*arguments) if arguments and callable(arguments[0]) else function.__name__.strip("_")
 
 
@@ -85,8 +100,21 @@ def _on_first(inputs: list[Any], function: Callable[..., Any], *arguments: Any) 
     return function(inputs[0], *arguments)
 
 
-def _folded(inputs: list[Any], combine: Callable[[Any, Any], Any]) -> Any:
-    return reduce(combine, inputs)
+def _subtotals(
+    inputs: list[Any], function: Callable[..., Any], arguments: tuple[Any, ...], fold: Callable[..., Any]
+) -> Any:
+    """The inputs are the first block's number and each one's count of values, and then the values."""
+    (first, *sizes), values = inputs[0], iter(inputs[1:])
+    each = (function(list(islice(values, size)), *arguments) for size in sizes)
+    return fold(Subtotal(block, block + 1, own) for block, own in enumerate(each, first))
+
+
+def _joined(inputs: list[Any], fold: Callable[..., Any]) -> Any:
+    return fold(chain.from_iterable(inputs))
+
+
+def _itself(inputs: list[Any]) -> Any:
+    return inputs[0]
 
 
 class Cluster:
@@ -94,22 +122,30 @@ class Cluster:
 
     def __init__(self, client: Any, run: Run) -> None:
         self.client, self.run = client, run
-        self.futures: WeakSet[Future] = WeakSet()
+        self.positions: WeakKeyDictionary[Future, float] = WeakKeyDictionary()
+        """Of every future that is held: how far along the blocks it lies, from 0 to 1."""
 
     def over(
         self, groups: Sequence[Sequence[Any]], function: Callable[..., Any], *arguments: Any
     ) -> list[Future]:
         """`function(values, *arguments)` for each group of futures. The arguments go once to each node."""
+        import dask
+
         with warnings.catch_warnings():
             # Dask's advice for large arguments is to scatter them.
             warnings.filterwarnings("ignore", "Sending large graph")
-            packed = pickled((function, arguments))
+            packed = np.frombuffer(pickled((function, arguments)), np.uint8)
             call = self.client.submit(_unpacked, packed, pure=False)
-        name = "crowdweave-" + _name_of(function, *arguments)
-        futures: list[Future] = self.client.map(
-            _call, list(map(list, groups)), call=call, pure=False, key=name
-        )
-        self.futures.update(futures)
+        stem = f"crowdweave-{_name_of(function, *arguments)}-{uuid.uuid4()}"
+        keys, positions = [f"{stem}-{number}" for number in range(len(groups))], self._positions(groups)
+        seats, nodes = self._seats(), defaultdict[str, list[str]](list)
+        for key, position in zip(keys, positions if seats else (), strict=False):
+            nodes[key].append(seats[int(position * len(seats))])
+        with dask.annotate(workers=nodes.__getitem__, allow_other_workers=True):
+            futures: list[Future] = self.client.map(
+                _call, list(map(list, groups)), call=call, key=keys, pure=False
+            )
+        self.positions.update(zip(futures, positions, strict=True))
         return futures
 
     def each(self, inputs: Sequence[Any], function: Callable[..., Any], *arguments: Any) -> list[Future]:
@@ -120,11 +156,31 @@ class Cluster:
         """Like `each`, for values that may as well be loaded again as be held."""
         return self.each(inputs, load, *arguments)
 
-    def combined(self, futures: Sequence[Future], combine: Callable[[Any, Any], Any] = added) -> Any:
+    def summed(
+        self,
+        groups: Sequence[Sequence[Any]],
+        function: Callable[..., Any],
+        *arguments: Any,
+        combine: Callable[[Any, Any], Any] = added,
+    ) -> Any:
+        """Combine what `over` would give, with one task for the blocks of each seat."""
+        fold = partial(folded, n_blocks=len(groups), combine=combine)
+        tasks = [
+            [
+                OpaqueValue([run[0], *(len(groups[at]) for at in run)]),
+                *(own for at in run for own in groups[at]),
+            ]
+            for run in self._runs(groups)
+        ]
+        futures = self.over(tasks, _subtotals, function, arguments, fold)
         while len(futures) > _FAN_IN:
-            groups = [futures[first : first + _FAN_IN] for first in range(0, len(futures), _FAN_IN)]
-            futures = self.over(groups, _folded, combine)
-        return reduce(combine, self.values(futures))
+            futures = self.over(
+                [futures[at : at + _FAN_IN] for at in range(0, len(futures), _FAN_IN)], _joined, fold
+            )
+        return _joined(self.values(futures), fold)[0].value
+
+    def combined(self, futures: Sequence[Future], combine: Callable[[Any, Any], Any] = added) -> Any:
+        return self.summed([[own] for own in futures], _itself, combine=combine)
 
     def values(self, futures: Sequence[Future]) -> list[Any]:
         return [parcel.value for parcel in self.client.gather(list(futures))]
@@ -137,6 +193,23 @@ class Cluster:
                 raise error
         self.run.progress(stage, len(futures), len(futures))
         return futures
+
+    def _seats(self) -> list[str]:
+        """Give each thread's node. It is asked anew each time, since nodes come and go."""
+        return [node for node, n_threads in sorted(self.client.nthreads().items()) for _ in range(n_threads)]
+
+    def _positions(self, groups: Sequence[Sequence[Any]]) -> list[float]:
+        """A task lies with its first future. Those that have none are spread evenly."""
+        known = ((self.positions[own] for own in group if own in self.positions) for group in groups)
+        return [next(own, (number + 0.5) / len(groups)) for number, own in enumerate(known)]
+
+    def _runs(self, groups: Sequence[Sequence[Any]]) -> Iterator[list[int]]:
+        """Give the numbers of the groups that one task takes."""
+        n_seats = len(self._seats()) or len(groups)
+        seats = [int(position * n_seats) for position in self._positions(groups)]
+        for _, numbers in groupby(range(len(groups)), seats.__getitem__):
+            while run := list(islice(numbers, _BLOCKS_A_TASK)):
+                yield run
 
 
 @contextmanager
@@ -161,86 +234,9 @@ def using(client: Any, run: Run) -> Iterator[Cluster]:
             "Give each more, or add workers."
         ) from None
     finally:
-        for future in list(cluster.futures):
+        for future in list(cluster.positions):
             future.release()
 
 
 def missing_extra() -> CrowdweaveError:
     return CrowdweaveError("A cluster needs Dask. Install it with: pip install 'crowdweave[dask]'")
-
-
-class Held(NamedTuple):
-    """One task's shards in one block of items."""
-
-    block: int
-    future: Future
-
-
-@dataclass(frozen=True)
-class RemoteShards(Shards[Shard]):
-    parts: Sequence[Any]
-    """Each is `Held`."""
-    cluster: Cluster
-
-    def map(self, function: Callable[..., Other], *arguments: Any) -> "RemoteShards[Other]":
-        return self._of(self.cluster.over([[part.future] for part in self.parts], _map, function, *arguments))
-
-    def total(self, function: Callable[..., Statistics], *arguments: Any) -> Statistics:
-        """One call a block, however many tasks it holds."""
-        blocks = self._by_block()
-        total: Statistics = self.cluster.combined(
-            self.cluster.over([*blocks.values()], _total, function, *arguments)
-        )
-        return total
-
-    def gather(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        return self.map(function, *arguments)
-
-    def at_once(self, function: Callable[..., Other], *arguments: Any) -> Other:
-        """On one node."""
-        futures = self.cluster.over([[part.future for part in self.parts]], _at_once, function, *arguments)
-        outcome: Other = self.cluster.values(futures)[0]
-        return outcome
-
-    def merged(self, function: Callable[..., Other], *arguments: Any) -> "RemoteShards[Other]":
-        blocks = self._by_block()
-        futures = self.cluster.over([*blocks.values()], _merged, function, *arguments)
-        return RemoteShards(list(map(Held, blocks, futures)), self.run, self.cluster)
-
-    def where(self, other: Shards[Any]) -> "RemoteShards[Shard]":
-        own = {part.block: part for part in self.parts}
-        return RemoteShards([own[part.block] for part in other.parts], self.run, self.cluster)
-
-    def beside(self, rows: "RemoteShards[Other]") -> "RemoteShards[tuple[Shard, Other]]":
-        pairs = [(own.future, other.future) for own, other in zip(self.parts, rows.parts, strict=True)]
-        return self._of(self.cluster.over(pairs, _zip))
-
-    def _by_block(self) -> dict[int, list[Future]]:
-        blocks: dict[int, list[Future]] = {}
-        for part in self.parts:
-            blocks.setdefault(part.block, []).append(part.future)
-        return blocks
-
-    def _of(self, futures: Sequence[Future]) -> "RemoteShards[Any]":
-        parts = [Held(part.block, future) for part, future in zip(self.parts, futures, strict=True)]
-        return RemoteShards(parts, self.run, self.cluster)
-
-
-def _map(held: list[list[Any]], function: Callable[..., Other], *arguments: Any) -> list[Other]:
-    return [function(shard, *arguments) for shard in held[0]]
-
-
-def _total(held: list[list[Any]], function: Callable[..., Statistics], *arguments: Any) -> Statistics:
-    return reduce(added, (function(shard, *arguments) for shards in held for shard in shards))
-
-
-def _at_once(held: list[list[Any]], function: Callable[..., Other], *arguments: Any) -> Other:
-    return function([shard for shards in held for shard in shards], *arguments)
-
-
-def _merged(held: list[list[Any]], function: Callable[..., Other], *arguments: Any) -> list[Other]:
-    return [_at_once(held, function, *arguments)]
-
-
-def _zip(held: list[list[Any]]) -> list[tuple[Any, ...]]:
-    return list(zip(*held, strict=True))

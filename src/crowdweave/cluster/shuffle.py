@@ -43,9 +43,22 @@ def loose(ids: pl.Series) -> pl.Series:
     return text.str.strip_chars().str.normalize("NFC") if ids.dtype == pl.String else text
 
 
+def n_buckets_for(n_rows: int) -> int:
+    """Several are an even number, since an odd one out would leave a node idle."""
+    return 1 if n_rows <= BUCKET_ROWS else 2 * math.ceil(n_rows / BUCKET_ROWS / 2)
+
+
+def _hashes(keys: pl.Series) -> pl.Series:
+    """Equal for keys that are `loose`ly equal. Whole numbers, which are the commonest, need no text."""
+    if keys.dtype.is_signed_integer() and keys.dtype != pl.Int128:
+        return keys.cast(pl.Int64).hash()
+    numbers = (texts := loose(keys)).cast(pl.Int64, strict=False)
+    return numbers.hash().zip_with(numbers.is_not_null(), texts.hash())
+
+
 def deal(table: pl.DataFrame, keys: pl.Series, n_buckets: int, folder: Place) -> BucketFile:
     """Rows with one key meet. They keep their order, which decides among repeats."""
-    bucket = (loose(keys).hash() % n_buckets).cast(pl.Int64).to_numpy()
+    bucket = (_hashes(keys).to_numpy() % n_buckets).astype(np.min_scalar_type(n_buckets))
     sizes = np.bincount(bucket, minlength=n_buckets)
     table, packed, offsets = table[np.argsort(bucket, kind="stable")], io.BytesIO(), [0]
     for first, size in zip(offsets_of(sizes), sizes, strict=False):
@@ -55,7 +68,7 @@ def deal(table: pl.DataFrame, keys: pl.Series, n_buckets: int, folder: Place) ->
             table.slice(first, size).write_ipc(rows, compression="lz4", compat_level=pl.CompatLevel.oldest())
         offsets.append(offsets[-1] + packed.write(rows.getbuffer()))
     (place := folder / uuid.uuid4().hex).write(packed.getbuffer())
-    crowd = table.select(pl.col("^(task|worker)$")).hash_rows().unique().sort().head(_SKETCH)
+    crowd = table.select(pl.col("^(task|worker)$")).hash_rows().unique().bottom_k(_SKETCH)
     return BucketFile(place, np.array(offsets), crowd.to_numpy(), pl.Series(["item"]).hash().item())
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from crowdweave.cluster.typed_ids import with_tidy_ids
 from crowdweave.core.kind import Structured
 from crowdweave.core.labels import DEFAULT_TASK, FrameStyle, Labels, Task
 from crowdweave.core.receipt import Receipt
@@ -79,10 +80,11 @@ def kinds_with_parts(source: Source) -> dict[object, str]:
     return {task: name for task, name in source.kinds.items() if isinstance(kind_named(name), Structured)}
 
 
-def encoded(rows: Source, options: Options, rules: Rules, choices: Choices) -> Encoded:
+def encoded(rows: Source, options: Options, rules: Rules, choices: Choices, is_typed: bool) -> Encoded:
     """Make labels of a block's rows. Only a kind with parts bears on that: the others are classes so far."""
-    source = with_labels(replace(rows, receipt=Receipt(0), warnings=()), options, choices)
+    source = with_labels(replace(rows, receipt=Receipt(0), warnings=()), options, choices, is_typed)
     table = source.table.drop([SEPARATE] if rules.repeats else [], strict=False)
+    table = with_tidy_ids(table, choices) if is_typed and not rules.spelling.exact else table
     task = pl.col("task") if "task" in table else pl.lit(DEFAULT_TASK)
     kinds = dict.fromkeys(table.select(task).to_series().unique(), usual_kind(Votes).name)
     spelling = _Unmerged({} if source.is_mapped else rules.spelling.mapping, rules.spelling.exact)

@@ -97,13 +97,15 @@ def _trip(requests: Sequence[_Request]) -> list[Any]:
     sums, deals = ([step(*own[:2]) for own in requests if own.is_deal == side] for side in (False, True))
     blocks = list(zip(*(futures for _, futures in sources.values()), strict=True))
     n_hands = min(len(blocks), _MOST_HANDS)
+    if not (makes or deals):
+        return list(cluster.summed(blocks, _work, [], sums, [], n_hands, combine=_added).sums)
     done = cluster.over(blocks, _work, makes, sums, deals, n_hands)
     if makes:
         kept = cluster.each(done, _kept)
         for total, number in made.items():
             total.source = _Place(kept, number)
     # The sums come to the client without what stays on the nodes.
-    found = iter(cluster.combined(cluster.each(done, _sums) if makes or deals else done, _added).sums)
+    found = iter(cluster.summed([[own] for own in done], _sums, combine=_added).sums)
     hands, numbers = _passed_on(cluster, done, n_hands) if deals else [], iter(range(len(deals)))
     return [_Place(hands, next(numbers)) if own.is_deal else next(found) for own in requests]
 
@@ -135,8 +137,8 @@ def _kept(done: _Done) -> _Kept | None:
     return done.kept
 
 
-def _sums(done: _Done) -> _Done:
-    return _Done(done.sums)
+def _sums(done: list[_Done]) -> _Done:
+    return _Done(done[0].sums)
 
 
 def _added(one: _Done, other: _Done) -> _Done:

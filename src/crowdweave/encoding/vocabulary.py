@@ -81,14 +81,20 @@ def merge_labels(
 
 def merge_ids(ids: pl.Series, codes: Ints, role: str) -> tuple[tuple[pl.Series, Ints], list[str]]:
     """An id stays as typed, unless it differs from another only in outer spaces or Unicode form."""
-    if ids.dtype != pl.String or not ids.str.contains(r"^\s|\s$|[^\x00-\x7f]").any():
+    if not (changes := id_changes(ids)):
         return (ids, codes), []
+    merged, new_codes = factorise(ids.replace(changes))
+    return (merged, new_codes[codes]), merge_notes(f"{role} ids", changes)
+
+
+def id_changes(ids: pl.Series) -> dict[str, str]:
+    """Give the form that each id takes, for those that `merge_ids` changes."""
+    if ids.dtype != pl.String or not ids.str.contains(r"^\s|\s$|[^\x00-\x7f]").any():
+        return {}
+    ids = ids.unique(maintain_order=True)
     key = ids.str.strip_chars().str.normalize("NFC")
-    spelled = pl.select(pl.when(key.is_duplicated()).then(key).otherwise(ids)).to_series()
-    changed = spelled != ids
-    merged, new_codes = factorise(spelled)
-    notes = merge_notes(f"{role} ids", dict(zip(ids.filter(changed), spelled.filter(changed), strict=True)))
-    return (merged, new_codes[codes]), notes
+    changed = key.is_duplicated() & (key != ids)
+    return dict(zip(ids.filter(changed), key.filter(changed), strict=True))
 
 
 def lookalike_notes(workers: pl.Series) -> list[str]:
