@@ -69,7 +69,8 @@ def test_type_checkers_see_every_public_name():
 
 def test_the_stand_ins_for_crowd_kit_stay():
     promised = {"DawidSkene", "GLAD", "GoldMajorityVote", "MACE", "MajorityVote", "OneCoinDawidSkene", "Wawa"}
-    promised |= {"BradleyTerry", "NoisyBradleyTerry", "ROVER"}
+    promised |= {"BradleyTerry", "NoisyBradleyTerry", "ROVER", "BinaryRelevance"}
+    promised |= {"accuracy_on_aggregates", "alpha_krippendorff", "consistency", "uncertainty"}
     assert set(crowdkit.__all__) == promised
 
 
