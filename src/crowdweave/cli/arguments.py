@@ -5,6 +5,7 @@ import re
 
 import click
 
+from crowdweave.cli.completion import offer_paths
 from crowdweave.core.errors import CrowdweaveError, listed
 
 # A file's name may hold any bytes.
@@ -19,7 +20,9 @@ class CheckedGroup(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name, command, rest = super().resolve_command(ctx, args)
-        if command is not None and not isinstance(command, click.Group) and not ctx.resilient_parsing:
+        if command is not None and ctx.resilient_parsing:
+            offer_paths(command)
+        elif command is not None and not isinstance(command, click.Group):
             for option, values in _typed(command, click.Context(command, ctx, name), rest):
                 _check(option, values)
         return name, command, rest

@@ -8,6 +8,7 @@ import click
 
 import crowdweave as cw
 from crowdweave.cli.aggregate import USUAL_ERROR_RATE, deliver
+from crowdweave.cli.completion import names_in
 from crowdweave.cli.demo_texts import message
 from crowdweave.cli.output import out_option, print_table, refuse_given
 from crowdweave.cli.review import SUFFIX, serve, server_options
@@ -27,7 +28,13 @@ _TASKS = {
 
 
 @click.command()
-@click.option("--model", default="auto", show_default=True, help="The model to try.")
+@click.option(
+    "--model",
+    default="auto",
+    show_default=True,
+    help="The model to try.",
+    shell_complete=names_in("models.registry", "MODELS"),
+)
 @click.option("--seed", default=0, show_default=True, help="Seeds the simulation.")
 @click.option("--review", is_flag=True, help="Give the items texts, and review them in a browser.")
 @server_options

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import crowdweave as cw
+from crowdweave.cli.completion import names_in
 from crowdweave.cli.output import INPUTS, with_options
 from crowdweave.cli.read_options import Command, reads_labels
 from crowdweave.cli.terminal import progress_bar, say, say_receipt
@@ -31,6 +32,7 @@ kind_option = click.option(
     metavar="[TASK=]KIND",
     multiple=True,
     help="class, ordinal, number, tags, pair, spans, boxes or text.",
+    shell_complete=names_in("kinds.registry", "KINDS"),
 )
 classes_option = click.option(
     "--classes", metavar="[TASK=]A,B,...", multiple=True, help="Every class, from low to high."
@@ -47,6 +49,7 @@ _OPTIONS = [
         metavar="NAME",
         multiple=True,
         help="auto (the default), majority, dawid-skene, tlc, ... If repeated, the best on the gold is used.",
+        shell_complete=names_in("models.registry", "MODELS"),
     ),
     click.option(
         "--set",

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from crowdweave.cli.completion import names_in
 from crowdweave.cli.output import INPUTS, refuse_given, with_options
 from crowdweave.cli.terminal import ARGUMENTS
 from crowdweave.core.errors import CrowdweaveError
@@ -47,6 +48,7 @@ _OPTIONS = dict(
             "format",
             "NAME",
             "long, wide, mace, snorkel, mturk, label-studio, brat, coco, ... Recognised if left out.",
+            shell_complete=names_in("readers.sources", "FORMATS"),
         ),
         _option("separator", "MARK", "The mark between cells, such as ';' or tab."),
         _option("encoding", "NAME", "The text's encoding, such as cp1252."),

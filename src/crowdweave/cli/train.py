@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import crowdweave as cw
+from crowdweave.cli.completion import names_in
 from crowdweave.cli.model_options import (
     Remember,
     classes_option,
@@ -41,6 +42,7 @@ _SOURCES = {
     metavar="NAME",
     default="auto",
     help="auto (the default), personal, answers, majority, all-in-one or latent-class.",
+    shell_complete=names_in("learn.estimators", "MODELS"),
 )
 @click.option("--learn", metavar="TASK", help="Which of several tasks to learn.")
 @click.option("--tag", metavar="TAG", help="Which tag of a task of tags to learn.")
