@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from html import escape
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +11,7 @@ import polars as pl
 from crowdweave.api.export import write_export
 from crowdweave.api.result import Result
 from crowdweave.certify import handover, tables, words
+from crowdweave.certify.card import card_of
 from crowdweave.certify.exports import sheets_of
 from crowdweave.certify.filled import filled
 from crowdweave.certify.frozen import freeze
@@ -215,7 +215,7 @@ class Audit:
         return self._now(words.status)
 
     def _repr_html_(self) -> str:
-        return f"<pre>{escape(str(self))}</pre>"
+        return self._now(card_of)
 
     def __repr__(self) -> str:
         return f"<Audit: {self._now(words.headline)}>"

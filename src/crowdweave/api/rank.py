@@ -187,6 +187,11 @@ class Board:
     def __str__(self) -> str:
         return board_words.summary(self._boards, self._scores, self._effects)
 
+    def _repr_html_(self) -> str:
+        from crowdweave.pipeline.board_card import card_of
+
+        return card_of(self._boards, self._scores, self._effects, self.warnings)
+
     def __repr__(self) -> str:
         n_candidates = sum(own.inferred.asked.n_candidates for own in self._boards)
         return f"<Board: {counted(n_candidates, 'candidate')} in {counted(len(self._boards), 'task')}>"

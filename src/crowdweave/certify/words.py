@@ -15,7 +15,7 @@ from crowdweave.core.errors import counted
 from crowdweave.core.prices import money
 from crowdweave.view.words import joined, quoted, shown
 
-_WAYS = {"doubtful": "Most doubtful", "random": "Drawn at random", "chosen": "Chosen by the reviewer"}
+WAYS = {"doubtful": "Most doubtful", "random": "Drawn at random", "chosen": "Chosen by the reviewer"}
 _MOST_NAMED = 8
 
 
@@ -55,7 +55,7 @@ def headline(review: Review) -> str:
 
 def status(review: Review) -> str:
     lines, progress = [headline(review)], review.progress
-    if counts := _counts(review):
+    if counts := counts_by_way(review):
         ways = [f"{n:,} {way}" for way, (n, _) in counts.items()]
         n_wrong = len(progress.that_are(State.WRONG))
         lines.append(f"Reviewed: {joined(ways)}. Found wrong and mended: {n_wrong:,}.{_spent(review)}")
@@ -118,23 +118,23 @@ def costly(review: Review) -> list[str]:
     ]
 
 
-def _counts(review: Review) -> dict[str, tuple[int, int]]:
+def counts_by_way(review: Review) -> dict[str, tuple[int, int]]:
     """For each way of choosing answers: how many have a decision, and how many of those were wrong."""
     progress = review.progress
     n, wrong = (
         Counter(tables.why(review, progress.that_are(*states)))
         for states in ((State.RIGHT, State.WRONG), (State.WRONG,))
     )
-    return {way: (n[way], wrong[way]) for way in _WAYS if n[way]}
+    return {way: (n[way], wrong[way]) for way in WAYS if n[way]}
 
 
 def certificate(review: Review) -> str:
     from crowdweave.report.html import render_certificate
 
-    frozen, progress, counts = review.frozen, review.progress, _counts(review)
+    frozen, progress, counts = review.frozen, review.progress, counts_by_way(review)
     n_known = len(frozen) - progress.n_open
     n_skipped = len(progress.that_are(State.SKIPPED))
-    rows = [(_WAYS[way], f"{n:,}", f"{n_wrong:,}") for way, (n, n_wrong) in counts.items()]
+    rows = [(WAYS[way], f"{n:,}", f"{n_wrong:,}") for way, (n, n_wrong) in counts.items()]
     others = {
         "Gold or settled before the audit": n_known,
         "Skipped, and counted as wrong": n_skipped,

@@ -15,7 +15,7 @@ from crowdweave.quality.cautions import subject
 from crowdweave.quality.signs import FEWEST_LABELS
 from crowdweave.view.words import fitted, isolated, joined, number, shown, width_of
 
-_MOST_TASKS, _MOST_LISTED, _ROOM_FOR_NAME = 10, 20, 40
+MOST_TASKS, MOST_LISTED, _ROOM_FOR_NAME = 10, 20, 40
 # The least share of the labels by workers who look that makes a board.
 _LOOKING = 1 / 3
 
@@ -78,17 +78,17 @@ def summary(
 ) -> str:
     """Write the top of each task's board, from its tables."""
     blocks = []
-    for board in boards[:_MOST_TASKS]:
+    for board in boards[:MOST_TASKS]:
         own, controls = (
             table.filter(pl.col("task") == board.inferred.task.name) for table in (scores, effects)
         )
-        blocks.append("\n  ".join([*_heading(board, own), *_rows(own, digits), *_effects(controls)]))
-    if len(boards) > _MOST_TASKS:
-        blocks.append(f"and {counted(len(boards) - _MOST_TASKS, 'more task')}")
+        blocks.append("\n  ".join([*heading(board, own), *_rows(own, digits), *effects_in_words(controls)]))
+    if len(boards) > MOST_TASKS:
+        blocks.append(f"and {counted(len(boards) - MOST_TASKS, 'more task')}")
     return "\n".join(blocks)
 
 
-def _heading(board: TaskBoard, scores: pl.DataFrame) -> Iterator[str]:
+def heading(board: TaskBoard, scores: pl.DataFrame) -> Iterator[str]:
     asked = board.inferred.asked
     sizes = map(
         counted, (len(scores), asked.n_labels, asked.n_workers), ("candidate", "comparison", "worker")
@@ -103,7 +103,7 @@ def _heading(board: TaskBoard, scores: pl.DataFrame) -> Iterator[str]:
 
 def _rows(scores: pl.DataFrame, digits: str) -> Iterator[str]:
     rows = [["group", "rank", "candidate", "score", "95% interval", "ranks"]]
-    for row in scores.head(_MOST_LISTED).iter_rows(named=True):
+    for row in scores.head(MOST_LISTED).iter_rows(named=True):
         name = isolated(fitted(shown(row["candidate"]), _ROOM_FOR_NAME))
         figures = f"{row['score']:{digits}}", f"{row['low']:{digits}} to {row['high']:{digits}}"
         ranks = " to ".join(dict.fromkeys(f"{row[end]:,}" for end in ("rank_low", "rank_high")))
@@ -113,11 +113,11 @@ def _rows(scores: pl.DataFrame, digits: str) -> Iterator[str]:
     for cells in rows:
         padded = (cell + " " * (width - width_of(cell)) for cell, width in zip(cells, widths, strict=True))
         yield "  ".join(padded).rstrip()
-    if len(scores) > _MOST_LISTED:
-        yield f"and {counted(len(scores) - _MOST_LISTED, 'more candidate')}"
+    if len(scores) > MOST_LISTED:
+        yield f"and {counted(len(scores) - MOST_LISTED, 'more candidate')}"
 
 
-def _effects(effects: pl.DataFrame) -> Iterator[str]:
+def effects_in_words(effects: pl.DataFrame) -> Iterator[str]:
     for _, name, effect, low, high in effects.iter_rows():
         interval = f"{number(low)} to {number(high)}"
         yield f"one unit of {shown(name)} adds {number(effect)} to the log odds ({interval})"

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -23,9 +24,9 @@ def render(page: Page) -> str:
     return template.render(page=page, style=Markup(style), script=Markup(script), digest=digest)
 
 
-def render_card(overview: Overview) -> str:
-    """For a notebook."""
-    return _templates().get_template("card.html").render(overview=overview)
+def render_card(overview: Overview, members: Sequence[str], tables: Sequence[Table] = ()) -> str:
+    """Lay out an object for a notebook. `members` are where its reader can look next."""
+    return _templates().get_template("card.html").render(overview=overview, members=members, tables=tables)
 
 
 def render_certificate(**facts: object) -> str:

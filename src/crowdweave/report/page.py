@@ -24,7 +24,7 @@ def html_of(data: ReportData) -> str:
 
 
 def card_of(data: ReportData) -> str:
-    return render_card(overview(data))
+    return render_card(overview(data), ["answers", "workers", "tasks", "figures()", 'report("report.html")'])
 
 
 def page_of(data: ReportData, most_detailed: int | None = MOST_DETAILED) -> Page:
