@@ -47,7 +47,8 @@ def read(
 
     Args:
         source: A file, folder, archive or Label Studio project's address, a list of them, "-" for standard
-            input, or a frame.
+            input, or a table: a pandas or polars frame, a list of dicts, an Arrow table or a Hugging Face
+            `Dataset`.
         item: The column, or an export's input field, that names the item, or a list of several that do so
             together. `{n}` pairs numbered columns.
         worker: The column of worker ids, or "{file}", "{sheet}" or "{row}" for where a row lies. Likewise

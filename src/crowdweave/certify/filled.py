@@ -12,12 +12,12 @@ from crowdweave.certify.sheets import MARK, code_of
 from crowdweave.core.errors import CrowdweaveError, counted, listed
 from crowdweave.core.kind import Structured
 from crowdweave.core.labels import ColumnNames, verbatim_kinds
+from crowdweave.core.other_tables import is_pandas
 from crowdweave.core.values import as_text, series_of
 from crowdweave.encoding.inputs import INPUT
 from crowdweave.readers.columns import Columns
 from crowdweave.readers.documents import Document
 from crowdweave.readers.files import in_memory, read_document
-from crowdweave.readers.frames import is_pandas
 from crowdweave.readers.gold import load_gold
 from crowdweave.readers.marks.gold import known_marks
 from crowdweave.readers.options import Options

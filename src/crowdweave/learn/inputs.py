@@ -1,6 +1,5 @@
 """Whatever a caller may pass as features, as a polars frame or a matrix of floats."""
 
-import sys
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from crowdweave.core.errors import CrowdweaveError, listed
+from crowdweave.core.other_tables import as_frame, is_pandas
 from crowdweave.core.values import as_numbers, as_text, refuse_huge, text_of
 from crowdweave.learn.design import Matrix
 
@@ -22,12 +22,10 @@ _ISO_FORMS = "%F", "%FT%T%.f", "%FT%R", "%FT%T%.f%#z"
 
 def features_of(source: Any) -> Features:
     """Convert to a polars frame or a matrix. A plain sequence of strings is a frame with one column."""
-    if isinstance(source, pl.LazyFrame):
-        source = source.collect()
+    source = as_frame(source, "The table of features", [])
     if isinstance(source, pl.DataFrame):
         return source
-    pandas = sys.modules.get("pandas")
-    if pandas is not None and isinstance(source, pandas.DataFrame):
+    if is_pandas(source):
         return _from_pandas(source)
     if _holds_strings(source):
         texts = [text if isinstance(text, str) else None for text in source]

@@ -8,10 +8,10 @@ import polars as pl
 
 from crowdweave.core.errors import CrowdweaveError, listed
 from crowdweave.core.expansion import Allowance
+from crowdweave.core.other_tables import is_pandas
 from crowdweave.core.values import as_numbers
 from crowdweave.readers import hints, names
 from crowdweave.readers.files import read_table
-from crowdweave.readers.frames import is_pandas
 
 _MOST_COUNTED = 50_000_000
 _BYTES_A_VOTE = 32

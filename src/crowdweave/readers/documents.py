@@ -11,9 +11,10 @@ import polars as pl
 
 from crowdweave.core.errors import CrowdweaveError
 from crowdweave.core.labels import FrameStyle
+from crowdweave.core.other_tables import is_pandas
 from crowdweave.core.values import as_text
 from crowdweave.readers import limits
-from crowdweave.readers.frames import Frame, is_pandas
+from crowdweave.readers.frames import Frame
 from crowdweave.readers.jsons import column_of, table_of, text_in
 from crowdweave.readers.options import ROW_NUMBER, SHEET_NAME
 

@@ -5,20 +5,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import PurePosixPath
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from crowdweave.core.address import is_address
 from crowdweave.core.errors import CrowdweaveError, listed
+from crowdweave.core.other_tables import are_records, as_frame, is_pandas
 from crowdweave.readers import names
 from crowdweave.readers.containers import Blob, unpack
 from crowdweave.readers.decoding import as_utf8
 from crowdweave.readers.delimited import read_delimited
 from crowdweave.readers.documents import Document
-from crowdweave.readers.frames import is_pandas
 from crowdweave.readers.headers import without_empty_rows
-from crowdweave.readers.jsons import looks_like_json, read_json
+from crowdweave.readers.jsons import as_json, holds_objects, looks_like_json, read_json
 from crowdweave.readers.numbers import with_decimal_points
 from crowdweave.readers.options import Options
 from crowdweave.readers.parquet import read_parquet
@@ -114,14 +115,24 @@ def titles_of(paths: Sequence[PurePosixPath]) -> list[str]:
     return titles
 
 
-def in_memory(source: object, name: str) -> Document:
+def in_memory(source: Any, name: str) -> Document:
     if isinstance(source, np.ndarray) and source.ndim == 2 and source.dtype.kind in "biufU":
         columns = {str(index): column for index, column in enumerate(source.T)}
         return Document(name, pl.DataFrame(columns), has_header=False)
-    if isinstance(source, pl.LazyFrame):
-        source = source.collect()
-    if not (isinstance(source, pl.DataFrame) or is_pandas(source)):
+    notes: list[str] = []
+    if are_records(source) and holds_objects(source):
+        values, n_bytes = as_json(source, name, notes)
+        return Document(name, values, is_text=True, n_bytes=n_bytes, notes=notes)
+    frame = as_frame(source, name, notes)
+    if not (isinstance(frame, pl.DataFrame) or is_pandas(frame)):
         raise CrowdweaveError(
-            f"{name} must be a path, or a pandas or polars frame, not {type(source).__name__}."
+            f"{name} must be a path, or a pandas or polars frame, a list of dicts, an Arrow table or a "
+            f"Hugging Face Dataset, not {_described(source)}."
         )
-    return Document(name, source)
+    return Document(name, frame, notes=notes)
+
+
+def _described(source: object) -> str:
+    if isinstance(source, list | tuple):
+        return f"a list of {type(source[0]).__name__}" if source else "an empty list"
+    return type(source).__name__

@@ -12,15 +12,11 @@ import polars as pl
 
 from crowdweave.core.errors import CrowdweaveError, listed
 from crowdweave.core.labels import FrameStyle
+from crowdweave.core.other_tables import is_pandas
 from crowdweave.core.values import TAG_SEPARATOR, as_text, is_arrow_text, join_tags, pick, text_of
 
 _COLLECTIONS = list, tuple, set, frozenset, np.ndarray
 _HANDED_BACK = "task", "item", "worker", "label"
-
-
-def is_pandas(source: object, kind: str = "DataFrame") -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(source, getattr(pandas, kind))
 
 
 def _plain(value: Any) -> Any:

@@ -10,6 +10,7 @@ from crowdweave.core.address import is_address
 from crowdweave.core.errors import CrowdweaveError
 from crowdweave.core.joined_ids import JOINT
 from crowdweave.core.labels import DEFAULT_TASK, ColumnNames, Labels, long_table, verbatim_kinds
+from crowdweave.core.other_tables import is_dataset, is_pandas
 from crowdweave.core.spelling import tag_set
 from crowdweave.core.values import as_text, series_of
 from crowdweave.core.watching import step
@@ -19,7 +20,6 @@ from crowdweave.readers.columns import Columns
 from crowdweave.readers.comparisons.gold import gold_on_pairs, laid_on_pairs, warn_of_bare_sides
 from crowdweave.readers.documents import Document
 from crowdweave.readers.files import in_memory, read_document
-from crowdweave.readers.frames import is_pandas
 from crowdweave.readers.item_keys import joined_ids
 from crowdweave.readers.marks.cells import cell_text
 from crowdweave.readers.marks.gold import known_marks
@@ -42,7 +42,7 @@ def load_gold(source: Any, named: ColumnNames, labels: Labels | None = None) -> 
     if is_pandas(source, "Series"):
         levels = ["task", "item"][-source.index.nlevels :]
         source = source.rename_axis(levels).rename("label").reset_index()
-    if isinstance(source, Mapping):
+    if isinstance(source, Mapping) and not is_dataset(source):
         return warn_of_bare_sides(_gold_by_item(source), labels)
     if isinstance(source, Document):
         return _gold_in(source.changed(source.content), named, labels)

@@ -13,8 +13,8 @@ import numpy as np
 import polars as pl
 
 from crowdweave.core.errors import listed
+from crowdweave.core.other_tables import is_pandas
 from crowdweave.encoding.inputs import INPUT
-from crowdweave.readers.frames import is_pandas
 from crowdweave.readers.headers import is_blank
 from crowdweave.readers.jsons import Number
 from crowdweave.writers.cells import whole_text

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from crowdweave.core.errors import CrowdweaveError, listed
+from crowdweave.core.other_tables import as_plain
 from crowdweave.readers import limits
 
 _STARTS = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[\[\]{"\d-]|//[^\n]*\s*[\[{])')
@@ -61,6 +62,24 @@ def read_json(data: bytes, name: str, notes: list[str]) -> list[Any]:
     if doubled:
         notes.append(f"the keys {listed(sorted(doubled))} stand twice in one object: kept the last value")
     return values
+
+
+def holds_objects(records: Sequence[Any]) -> bool:
+    """Whether records have others within them, as a platform's export has."""
+    cells = (cell for record in records if isinstance(record, Mapping) for cell in record.values())
+    return any(
+        isinstance(cell, Mapping) or (isinstance(cell, list) and any(isinstance(c, Mapping) for c in cell))
+        for cell in cells
+    )
+
+
+def as_json(records: Sequence[Any], name: str, notes: list[str]) -> tuple[list[Any], int]:
+    """Give the records as their JSON file would, and that file's size."""
+    try:
+        data = json.dumps(records, default=as_plain).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise CrowdweaveError(f"{name} cannot be read as JSON ({error}). Give plain records.") from None
+    return read_json(data, name, notes), len(data)
 
 
 def from_cell(text: str, where: str) -> Any:

@@ -8,12 +8,12 @@ from typing import Any
 import polars as pl
 
 from crowdweave.core.errors import CrowdweaveError, listed
+from crowdweave.core.other_tables import as_frame, is_pandas
 from crowdweave.core.prices import Prices, amount_of
 from crowdweave.core.values import text_of
 from crowdweave.readers import names
 from crowdweave.readers.documents import Document
 from crowdweave.readers.files import in_memory, read_document
-from crowdweave.readers.frames import is_pandas
 from crowdweave.readers.numbers import with_decimal_points
 
 
@@ -27,7 +27,8 @@ def load_prices(source: Any) -> Prices:
         return prices_of(source.items())
     if isinstance(source, str | os.PathLike):
         return prices_of(_pairs(read_document(source)))
-    if not (isinstance(source, pl.DataFrame | pl.LazyFrame) or is_pandas(source)):
+    source = as_frame(source, "The table of prices", [])
+    if not (isinstance(source, pl.DataFrame) or is_pandas(source)):
         raise CrowdweaveError(
             "prices= takes one number, a mapping from worker to price, or a table or file of worker and "
             f"price, not {type(source).__name__}."

@@ -11,9 +11,9 @@ from crowdweave.certify.progress import State
 from crowdweave.certify.review import Review
 from crowdweave.core.errors import CrowdweaveError, listed
 from crowdweave.core.labels import Labels, place_of
+from crowdweave.core.other_tables import is_pandas
 from crowdweave.core.values import as_text, text_of
 from crowdweave.numerics.arrays import Ints
-from crowdweave.readers.frames import is_pandas
 
 _TEXTS = pl.List(pl.String)
 
