@@ -25,3 +25,22 @@ def test_a_few_predicted_abilities_are_written(cli):
     labels.remove(task="t2", worker="w1").write_csv("labels.csv")
     assert "has only" not in cli("aggregate", "labels.csv", "-o", "out").stderr
     assert pl.read_csv("out/details/abilities.csv").filter(n_labels=0)["worker"].to_list() == ["w1"]
+
+
+def test_many_classes_write_each_items_likeliest_unless_all_are_asked_for(cli, monkeypatch):
+    monkeypatch.setattr("crowdweave.writers.cuts._SMALL_TABLE", 1000)
+    monkeypatch.setattr("crowdweave.report.page.html_of", lambda _: "")
+    cw.simulate(items=150, workers=6, labels_per_item=2, classes=120).labels.write_csv("labels.csv")
+    pl.DataFrame({"item": cw.aggregate("labels.csv").answers["item"], "x": range(150)}).write_csv("x.csv")
+    monkeypatch.setattr("crowdweave.cli.predict._USUAL_LABELS", 1)
+    cli("train", "labels.csv", "--features", "x.csv", "--model", "majority", "--penalty", 1, "-o", "m.zip")
+    for command in ("aggregate", "labels.csv"), ("predict", "m.zip", "x.csv"):
+        assert "has only" not in cli(*command, "-o", "whole", "--uncut").stderr
+        said = cli(*command, "-o", "cut").stderr
+        whole, cut = (pl.read_csv(f"{folder}/probabilities.csv") for folder in ("whole", "cut"))
+        assert f"To write all {len(whole):,} rows, say --uncut." in said
+        lost = whole.join(cut, on=whole.columns, how="anti")
+        assert len(lost) + len(cut) == len(whole) > 5 * len(cut)
+        least = cut.group_by("item").agg(least=pl.min("probability"))
+        assert len(least) == 150
+        assert lost.join(least, on="item").filter(pl.col("probability") > pl.col("least")).is_empty()

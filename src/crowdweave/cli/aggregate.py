@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,10 +10,13 @@ import crowdweave as cw
 from crowdweave.cli.cluster import may_use_cluster
 from crowdweave.cli.export_option import export_option, exported
 from crowdweave.cli.model_options import fits_model
-from crowdweave.cli.output import out_option, print_table, write_tables
+from crowdweave.cli.output import out_option, print_table, uncut_option, write_tables
 from crowdweave.cli.send_option import send_option, send_to
-from crowdweave.cli.terminal import say
+from crowdweave.cli.terminal import say, say_warning
 from crowdweave.core.errors import CrowdweaveError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 USUAL_ERROR_RATE = 0.05
 
@@ -32,6 +36,7 @@ USUAL_ERROR_RATE = 0.05
 @export_option
 @send_option("the answers, as predictions,")
 @out_option
+@uncut_option
 def aggregate(
     result: "cw.Result",
     error_rate: float,
@@ -40,6 +45,7 @@ def aggregate(
     export: Sequence[str],
     send: str | None,
     out: Path | None,
+    uncut: bool,
 ) -> None:
     """Find each item's answer in FILE, and each worker's ability.
 
@@ -53,7 +59,7 @@ def aggregate(
     if export and out is None:
         raise CrowdweaveError("--export writes files, and needs a folder. Give one with -o.")
     explanation = None if explain is None else result.explain(explain)
-    deliver(result, out, error_rate, anonymise, export)
+    deliver(result, out, error_rate, anonymise, export, uncut)
     if explanation is not None:
         print_table(explanation)
     elif out is None:
@@ -67,6 +73,7 @@ def deliver(
     error_rate: float,
     anonymise: bool = False,
     export: Sequence[str] = (),
+    uncut: bool = False,
 ) -> None:
     """Say the summary, and fill the folder if there is one. Only then does it wait to judge workers."""
     from crowdweave.report.summary import summary
@@ -76,12 +83,15 @@ def deliver(
     if folder is None:
         return
     from crowdweave.core.kind import Marked, Structured
-    from crowdweave.pipeline.detail_files import cut_to_size
     from crowdweave.pipeline.exports import sheets_of
     from crowdweave.report.page import html_of
+    from crowdweave.writers.cuts import cut_to_size
 
-    files = {
-        name: getattr(result, name) for name in ("answers", "dataset", "probabilities", "workers", "tasks")
+    files = {"answers": result.answers, "dataset": result.dataset}
+    files |= {
+        "probabilities": _probabilities(result, uncut),
+        "workers": result.workers,
+        "tasks": result.tasks,
     }
     if not len(files["probabilities"]) and all(isinstance(own.kind, Structured) for own in job.labels.tasks):
         del files["probabilities"]
@@ -89,7 +99,7 @@ def deliver(
         files["marks"] = result.marks
     files |= exported(sheets_of(result._outcome), export) if export else {}
     for name, table in result.details.items():
-        files[f"details/{name}"], note = cut_to_size(name, table, len(job.labels))
+        files[f"details/{name}"], note = (table, None) if uncut else cut_to_size(name, table, len(job.labels))
         if note:
             say(note)
     if job.aliases is not None:
@@ -97,3 +107,15 @@ def deliver(
     write_tables(files | {"report.html": html_of(job)}, folder)
     alone = " Forward it alone: the tables name workers." if anonymise else ""
     say(f"Open {folder / 'report.html'} in a browser.{alone}")
+
+
+def _probabilities(result: "cw.Result", uncut: bool) -> "pl.DataFrame":
+    """Give the table to write, and warn if that is not the whole of it."""
+    from crowdweave.pipeline import tables
+    from crowdweave.writers.cuts import has_too_many, note_on_likeliest
+
+    n_rows = tables.n_probabilities(outcome := result._outcome)
+    table = tables.probabilities(outcome, not uncut and has_too_many(n_rows, len(outcome.labels)))
+    if note := note_on_likeliest(len(table), n_rows):
+        say_warning(note)
+    return table

@@ -76,6 +76,11 @@ def out_option(command: Function) -> Function:
     return with_options(command, _OPTIONS)
 
 
+uncut_option = click.option(
+    "--uncut", is_flag=True, help="Write every row, even of a table that has far more rows than the input."
+)
+
+
 def flags_given(names: Iterable[str]) -> list[str]:
     """Those of these options that the user typed."""
     context = click.get_current_context()

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 import crowdweave as cw
-from crowdweave.cli.output import INPUTS, give_table, out_option
-from crowdweave.cli.terminal import progress_bar
+from crowdweave.cli.output import INPUTS, give_table, out_option, uncut_option
+from crowdweave.cli.terminal import progress_bar, say_warning
 
 if TYPE_CHECKING:
     import polars as pl
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from crowdweave.learn.inputs import Features
 
 _BATCH = 10_000
+_USUAL_LABELS = 5
+"""An item counts as so many, when the table of probabilities is held against its input."""
 
 
 @click.command()
@@ -26,8 +28,14 @@ _BATCH = 10_000
     "--embedding", metavar="MODEL", help="Where the classifier's embedding model is, if it has moved."
 )
 @out_option
+@uncut_option
 def predict(
-    classifier: str, features: str, as_worker: str | None, embedding: str | None, out: Path | None
+    classifier: str,
+    features: str,
+    as_worker: str | None,
+    embedding: str | None,
+    out: Path | None,
+    uncut: bool,
 ) -> None:
     """Label each row of FEATURES with a saved CLASSIFIER."""
     from crowdweave.readers.features import load_features
@@ -36,7 +44,7 @@ def predict(
     estimator, rows = cw.load_classifier(classifier, embedding=embedding), load_features(features)
     if as_worker is not None:
         estimator = estimator.of_worker(as_worker)
-    tables = _tables(estimator, rows, _ids(estimator, rows))
+    tables = _tables(estimator, rows, _ids(estimator, rows), out is not None, uncut)
     give_table("predictions", tables["predictions"], out, tables)
 
 
@@ -54,23 +62,30 @@ def _ids(estimator: "CrowdEstimator", rows: "Features") -> "pl.DataFrame":
     return pl.select(item=pl.int_range(rows.shape[0]))
 
 
-def _tables(estimator: "CrowdEstimator", rows: "Features", ids: "pl.DataFrame") -> "dict[str, pl.DataFrame]":
+def _tables(
+    estimator: "CrowdEstimator", rows: "Features", ids: "pl.DataFrame", is_long: bool, uncut: bool
+) -> "dict[str, pl.DataFrame]":
+    """Predict a batch at a time. Only if it `is_long` is there a row for each item and class."""
     import numpy as np
     import polars as pl
 
-    has_classes, parts = hasattr(estimator, "predict_proba"), []
+    from crowdweave.writers.cuts import has_too_many, likeliest, note_on_likeliest
+
+    classes = pl.Series(estimator.classes_.tolist() if hasattr(estimator, "predict_proba") else [])
+    n_rows, best, every = len(ids) * len(classes), [], []
+    is_cut = not uncut and has_too_many(n_rows, _USUAL_LABELS * len(ids))
     with progress_bar() as progress:
         for first in range(0, max(len(ids), 1), _BATCH):
             progress("Predicting", first, len(ids))
-            parts.append(
-                (estimator.predict_proba if has_classes else estimator.predict)(rows[first : first + _BATCH])
-            )
-    predicted = np.concatenate(parts)
-    if not has_classes:
-        return {"predictions": ids.with_columns(label=predicted)}
-    classes, (row, place) = pl.Series(estimator.classes_.tolist()), np.indices(predicted.shape).reshape(2, -1)
-    best = classes.gather(predicted.argmax(axis=1))
-    return {
-        "predictions": ids.with_columns(label=best, confidence=predicted.max(axis=1)),
-        "probabilities": ids[row].with_columns(label=classes.gather(place), probability=predicted.ravel()),
-    }
+            own, batch = ids[first : first + _BATCH], rows[first : first + _BATCH]
+            if not len(classes):
+                best.append(own.with_columns(label=estimator.predict(batch)))
+                continue
+            table = estimator.predict_proba(batch)
+            best.append(own.with_columns(label=classes[table.argmax(axis=1)], confidence=table.max(axis=1)))
+            if is_long:
+                row, place = np.nonzero(kept := likeliest(table) if is_cut else np.ones(table.shape, bool))
+                every.append(own[row].with_columns(label=classes[place], probability=table[kept]))
+    if every and (note := note_on_likeliest(sum(map(len, every)), n_rows)):
+        say_warning(note)
+    return {name: pl.concat(own) for name, own in (("predictions", best), ("probabilities", every)) if own}

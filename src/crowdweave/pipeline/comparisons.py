@@ -49,7 +49,7 @@ def comparisons_of(study: Study, by: str, pair: str | None) -> tuple[Table, str]
         troubles += [(task, own) for own in (doubt_about_gold(task, study.drawn), *_gaps(rows, pair))]
     if not parts:
         raise CrowdweaveError(" ".join(["There is nothing to compare.", *about_tasks(troubles)]))
-    warn(*notes, *about_tasks(troubles), depth=2)
+    warn(*notes, *about_tasks(troubles), depth=3)
     own_labels = not any(task.kind.takes_lists for task in study.labels.tasks)
     return styled(stack(parts), study.labels.style, own_labels, ("first", "second")), "\n".join(summaries)
 

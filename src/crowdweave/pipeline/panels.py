@@ -62,7 +62,7 @@ def panels_of(labels: Labels, prices: Prices, seed: int) -> Panels:
         for text, own in zip(_GAPS, (absent, patchy), strict=True)
         if own
     )
-    warn(*troubles, *gaps, depth=2)
+    warn(*troubles, *gaps, depth=3)
     return Panels(stack(tables), "\n".join(map(_summary, tables)))
 
 

@@ -48,7 +48,7 @@ def planned(
     prices: Prices | None = None,
 ) -> Plan:
     tasks, model = outcome.labels.tasks, outcome.model
-    warn(*alarms(tasks, outcome.fits, "Its error is unknown, so it cannot meet a target."), depth=2)
+    warn(*alarms(tasks, outcome.fits, "Its error is unknown, so it cannot meet a target."), depth=3)
     wish = Wish(budget, target, max_labels, expert, disputed)
     lists: list[Shortlist] = outcome.each(partial(_shortlist, wish, model.gives_shares))
     ids, outlook, room, is_open = stacked([own.listed for own in lists])

@@ -20,6 +20,7 @@ from crowdweave.pipeline.outcome import Outcome
 from crowdweave.quality.answers import FLAGS, answered, decide, flags_of
 from crowdweave.quality.shift import shifts_of
 from crowdweave.quality.workers import judge_workers
+from crowdweave.writers.cuts import likeliest
 
 _LISTED_SHARES = 20
 _SOURCES = "gold", "settled", "model"
@@ -132,8 +133,18 @@ def marks(outcome: Outcome) -> pl.DataFrame:
     return table.select(pl.exclude("label", "confidence"), "label", "confidence")
 
 
-def probabilities(outcome: Outcome) -> pl.DataFrame:
-    return stack([_probabilities(outcome.labels, task, fit) for task, fit in outcome.fitted])
+def probabilities(outcome: Outcome, is_cut: bool = False) -> pl.DataFrame:
+    """If it `is_cut`, each item has its likeliest classes only."""
+    return stack([_probabilities(outcome.labels, task, fit, is_cut) for task, fit in outcome.fitted])
+
+
+def n_probabilities(outcome: Outcome) -> int:
+    """Count the rows of the whole table."""
+    return sum(
+        int(answered(task, fit).sum()) * every.shape[1]
+        for task, fit in outcome.fitted
+        if (every := task.kind.probabilities(fit.answers)) is not None
+    )
 
 
 @step("Judging the workers")
@@ -207,14 +218,15 @@ def task_frame(labels: Labels, task: Task, columns: dict[str, Any] | pl.DataFram
     return table.insert_column(0, name.alias("task"))
 
 
-def _probabilities(labels: Labels, task: Task, fit: TaskFit[Any]) -> pl.DataFrame:
+def _probabilities(labels: Labels, task: Task, fit: TaskFit[Any], is_cut: bool) -> pl.DataFrame:
     every = task.kind.probabilities(fit.answers)
     items = np.flatnonzero(answered(task, fit) & (every is not None))
     table = np.empty((0, 0)) if every is None else every[items]
+    row, place = np.nonzero(kept := likeliest(table) if is_cut else np.ones(table.shape, bool))
     columns = {
-        "item": pick(task.items, np.repeat(items, table.shape[1])),
-        "label": pick(task.classes, np.tile(np.arange(table.shape[1]), len(items))),
-        "probability": table.ravel(),
+        "item": pick(task.items, items[row]),
+        "label": pick(task.classes, place),
+        "probability": table[kept],
     }
     return task_frame(labels, task, columns)
 

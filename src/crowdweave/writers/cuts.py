@@ -1,0 +1,62 @@
+"""Tables as they are written to a folder, where they must grow no faster than the labels."""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from crowdweave.numerics.arrays import TIE, Bools, Floats, blocks_of
+
+_CLOSEST = 20
+_LIKELIEST, _LIKELY = 10, 0.05
+_SMALL_TABLE, _ROWS_A_LABEL = 100_000, 20
+
+
+def _measured(abilities: pl.DataFrame) -> pl.DataFrame:
+    return abilities.filter(pl.col("n_labels") > 0)
+
+
+def _closest(relatedness: pl.DataFrame) -> pl.DataFrame:
+    strength, own = pl.col("correlation").abs(), [name for name in ("task", "tag") if name in relatedness]
+    place = strength.rank("ordinal", descending=True).over(own)
+    return relatedness.filter(strength > 0, place <= _CLOSEST)
+
+
+# These have a row for each task and worker, and for each pair of tasks.
+_CUTS: dict[str, tuple[Callable[[pl.DataFrame], pl.DataFrame], str]] = {
+    "abilities": (_measured, "each worker's own tasks"),
+    "relatedness": (_closest, f"each task's closest others, {_CLOSEST} at most"),
+}
+
+
+def cut_to_size(name: str, table: pl.DataFrame, n_labels: int) -> tuple[pl.DataFrame, str | None]:
+    """Cut a table that has more rows than there are labels. Also gives a note, if any row was left out."""
+    if name not in _CUTS or len(table) <= n_labels:
+        return table, None
+    cut, kept = _CUTS[name]
+    rows = cut(table)
+    return rows, _note(f"details/{name}", kept, len(rows), len(table))
+
+
+def has_too_many(n_probabilities: int, n_labels: int) -> bool:
+    return n_probabilities > max(_SMALL_TABLE, _ROWS_A_LABEL * n_labels)
+
+
+def likeliest(probabilities: Floats) -> Bools:
+    """Mark each row's likeliest classes. A tie for the last place is left out, so that names do not count."""
+    kept = np.ones(probabilities.shape, bool)
+    for block in blocks_of(probabilities) if probabilities.shape[1] > _LIKELIEST else ():
+        rows = probabilities[block]
+        first_out = np.partition(rows, -_LIKELIEST - 1, axis=1)[:, -_LIKELIEST - 1, None]
+        kept[block] = (rows > first_out * (1 + TIE)) | (rows >= _LIKELY)
+        kept[block][np.arange(len(rows)), rows.argmax(axis=1)] = True
+    return kept
+
+
+def note_on_likeliest(n_kept: int, n_rows: int) -> str | None:
+    kept = f"each item's {_LIKELIEST} likeliest classes at most, and any other with {_LIKELY:.0%} or more"
+    return _note("probabilities", kept, n_kept, n_rows)
+
+
+def _note(name: str, kept: str, n_kept: int, n_rows: int) -> str | None:
+    return f"{name} has only {kept}. To write all {n_rows:,} rows, say --uncut." if n_kept < n_rows else None
