@@ -16,8 +16,8 @@ posix = pytest.mark.skipif(os.name != "posix", reason="sends signals and sets fi
 # A job started in the background inherits deafness to it.
 HEARING_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
 KERNEL = (
-    "import numpy as np; from crowdweave.numerics import sweeps; "
-    "sweeps.exponentiate(values := np.zeros(1)); print(values[0], sweeps.__file__)"
+    "import numpy as np; from crowdweave.numerics import rows; "
+    "rows.exponentiate(values := np.zeros(1)); print(values[0], rows.__file__)"
 )
 
 

@@ -47,7 +47,7 @@ def assert_alike(ours, theirs):
 
 
 def test_the_exponential_is_right_to_the_last_bits():
-    from crowdweave.numerics.sweeps import exponentiate
+    from crowdweave.numerics.rows import exponentiate
 
     values = np.concatenate([-np.geomspace(1e-18, 699, 100_000), [0, -701, -1e300, -np.inf]])
     exponentiate(found := values.copy())

@@ -160,9 +160,7 @@ class Votes(Layout):
 
         weight = plain(np.empty(0) if self.weight is None else self.weight)
         offsets, item, label, gold = map(plain, (self.offsets, self.item, self.label, self.gold))
-        return VoteArrays(
-            offsets, item, label, weight, gold, int(self.n_classes), (0, 1) if self.n_classes == 2 else ()
-        )
+        return VoteArrays(offsets, item, label, weight, gold, int(self.n_classes))
 
     @cached_property
     def has_gold(self) -> Bools:

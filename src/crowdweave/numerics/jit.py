@@ -1,6 +1,6 @@
 """Compile a kernel with numba. Import this lazily: numba costs over a second a process.
 
-numba's cache notices changes to a kernel's own file only, so a kernel calls no helper from another.
+numba's cache notices changes to a kernel's own file only. A kernel may also call the files in `_HELPERS`.
 """
 
 import logging
@@ -13,6 +13,7 @@ from numba.core import event
 
 Kernel = TypeVar("Kernel", bound=Callable[..., object])
 
+_HELPERS = [Path(__file__).with_name(name) for name in ("lanes.py", "rows.py")]
 _FIRST_RUN = "Compiling for this machine, which takes some seconds. Later runs skip this."
 _EVERY_RUN = (
     "Compiling for this machine, which takes some seconds. No folder is writable to keep the result, so "
@@ -41,7 +42,8 @@ event.register("numba:compile", _notice)
 def jit(function: Kernel) -> Kernel:
     """Kernels release the GIL and stay serial: the engine's threads keep sums in a fixed order."""
     # numba unpickles an old release's cache before it sees that it is stale, and fails on a type that moved.
-    function.__qualname__ += f"_{Path(function.__code__.co_filename).stat().st_mtime_ns:x}"
+    changed = max(path.stat().st_mtime_ns for path in (Path(function.__code__.co_filename), *_HELPERS))
+    function.__qualname__ += f"_{changed:x}"
     try:
         return cast(Kernel, numba.njit(function, nogil=True, cache=True, error_model="numpy"))
     except RuntimeError:

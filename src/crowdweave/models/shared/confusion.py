@@ -52,7 +52,15 @@ def class_counts(votes: Votes, probabilities: Floats) -> Floats:
 
 
 def count(votes: Votes, probabilities: Floats, evidence: float = 0.0) -> Counts:
-    return Counts(votes.matrix.T @ probabilities, class_counts(votes, probabilities), evidence)
+    if votes.is_large:
+        from crowdweave.numerics import sweeps
+
+        pairs = sweeps.count(
+            votes.sheet, plain(votes.pairs.code), plain(probabilities), len(votes.pairs.worker)
+        )
+    else:
+        pairs = votes.matrix.T @ probabilities
+    return Counts(pairs, class_counts(votes, probabilities), evidence)
 
 
 def starting_counts(shards: Shards[Votes], n_classes: int) -> Counts:

@@ -1,0 +1,73 @@
+"""What the sweeps do to rows of a table, inside a kernel."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from crowdweave.numerics.arrays import Floats, Ints
+from crowdweave.numerics.jit import inline, jit
+from crowdweave.numerics.lanes import add_to, fused, lanes_of, load, prefetch, times
+
+# Rows are asked of memory this many labels before they are needed.
+_AHEAD = 48
+_LEAST_EXPONENT = -700.0
+_LOG_2_HIGH, _LOG_2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
+# Adding this rounds to a whole number, and leaves it in the low bits with a float's exponent bias.
+_ROUNDER = 1.5 * 2.0**52 + 1023
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+
+
+@inline
+def add_run(target: Floats, at: int, source: Floats, start: int, factor: float, width: int) -> None:
+    """`target[at : at + width] += factor * source[start : start + width]`, flat."""
+    four, two, one, done = lanes_of((0.0, 0.0, 0.0, 0.0)), lanes_of((0.0, 0.0)), lanes_of((0.0,)), 0
+    while done + 4 <= width:
+        add_to(target, at + done, times(load(source, start + done, four), factor))
+        done += 4
+    if width & 2:
+        add_to(target, at + done, times(load(source, start + done, two), factor))
+    if width & 1:
+        add_to(target, at + width - 1, times(load(source, start + width - 1, one), factor))
+
+
+@inline
+def fetch_ahead(table: Floats, row: Ints, at: Any, width: int) -> None:
+    """Ask memory for the row of a label some way past label `at`."""
+    start = row[np.uint64(min(np.int64(at) + _AHEAD, len(row) - 1))] * width
+    prefetch(table, start)
+    if width > 10:
+        for quarter in range(1, 4):
+            prefetch(table, start + quarter * width // 4)
+    if width > 2:
+        prefetch(table, start + width - 1)
+
+
+@inline
+def larger(one: float, other: float) -> float:
+    """One instruction, where `max` also looks for NaN."""
+    return one if one > other else other
+
+
+@jit
+def exponentiate(values: Floats) -> None:
+    """In place, for values up to 0. Unlike a call to the C library, this runs several values at a time."""
+    for at in range(len(values)):
+        value = larger(values[at], _LEAST_EXPONENT)
+        rounded = fused(value, 1 / math.log(2), _ROUNDER)
+        doublings = rounded - _ROUNDER
+        rest = fused(doublings, -_LOG_2_LOW, fused(doublings, -_LOG_2_HIGH, value))
+        square, even, odd = rest * rest, _TAYLOR[0], 0.0
+        for term in range(1, len(_TAYLOR), 2):
+            odd, even = fused(odd, square, _TAYLOR[term]), fused(even, square, _TAYLOR[term + 1])
+        scale = np.int64(np.float64(rounded).view(np.int64) << 52).view(np.float64)
+        values[at] = fused(odd, rest, even) * scale if value > _LEAST_EXPONENT else 0.0
+
+
+@jit
+def sum_kinds(chances: Floats, first: int, last: int, width: int, answers: Floats) -> None:
+    """Add a block's chances to its items' answers, whatever the kind of item."""
+    n_classes = answers.shape[1]
+    for item in range(first, last):
+        for start in range((item - first) * width, (item - first + 1) * width, n_classes):
+            add_run(answers, item * n_classes, chances, start, 1.0, n_classes)
