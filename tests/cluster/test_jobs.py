@@ -57,8 +57,8 @@ def test_each_block_writes_its_own_file_and_the_cluster_is_left_empty(client, fo
 
     with pytest.raises(cw.CrowdweaveError, match="already holds"):
         cw.aggregate(folder, client=client, output=out)
-    with pytest.raises(cw.CrowdweaveError, match="stayed on the cluster"):
-        result.explain(result.answers["item"][0])
+    assert len(result.explain(result.answers["item"][0])) == 5
+    assert_holds_nothing(client)
 
 
 def test_an_input_is_one_that_no_block_contradicts(client, tmp_path):
@@ -108,7 +108,7 @@ def test_an_interrupted_job_leaves_nothing(client, folder, tmp_path):
         ({"labels": CROWD.labels}, "from files, not from DataFrame"),
         ({"labels": "nowhere"}, "nowhere"),
         ({"model": "tlc"}, "one machine only"),
-        ({"model": ["auto", "glad"]}, "Choose on a sample"),
+        ({"model": ["auto", "dare"]}, "dare runs on one machine only"),
         ({"client": "127.0.0.1"}, "takes a dask.distributed.Client"),
         ({"client": None, "output": "out"}, "Give client= too"),
         ({"output": "labels/out"}, "would be read as labels"),
@@ -153,17 +153,13 @@ def test_a_node_keeps_the_limits_on_expansion(client, folder):
         cw.aggregate(folder, client=client)
 
 
-def test_a_choice_of_workers_is_refused(client, cli, folder):
-    flags = "-o", "out", "--without-worker", "w01", "--scheduler", client.scheduler.address
-    assert "every worker in its files. Leave out --without-worker" in cli("aggregate", folder, *flags).stderr
-
-
 def test_the_command_reads_with_its_flags(client, cli, tmp_path):
     scattered(CROWD.labels.rename({"worker": "who"}), tmp_path / "labels")
     flags = "--worker", "who", "--model", "wawa", "--to", "parquet"
     spread = cli("aggregate", "labels", *flags, "-o", "spread", "--scheduler", client.scheduler.address)
     assert spread.exit_code == cli("aggregate", "labels", *flags, "-o", "alone").exit_code == 0
-    assert "400 items, 2,000 labels, 20 workers" in spread.stderr
+    assert "400 items, about" in spread.stderr
+    assert "2,000 labels" in (tmp_path / "spread/report.html").read_text()
     assert_frame_equal(
         pl.read_parquet("spread/answers").sort("item"), pl.read_parquet("alone/answers.parquet")
     )
@@ -173,7 +169,6 @@ def test_the_command_reads_with_its_flags(client, cli, tmp_path):
     ("flags", "cause"),
     [
         ((), "needs -o"),
-        (("-o", "out", "--anonymise"), "leave out --anonymise"),
         (("-o", "out"), "it is blank"),
     ],
 )

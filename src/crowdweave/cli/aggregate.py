@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import crowdweave as cw
-from crowdweave.cli.cluster import may_use_cluster
+from crowdweave.cli.cluster import cluster_output, may_write_from_cluster
 from crowdweave.cli.export_option import export_option, exported
 from crowdweave.cli.model_options import fits_model
 from crowdweave.cli.output import out_option, print_table, uncut_option, write_tables
@@ -22,7 +22,7 @@ USUAL_ERROR_RATE = 0.05
 
 
 @click.command()
-@may_use_cluster
+@may_write_from_cluster
 @fits_model
 @click.option(
     "--error-rate",
@@ -51,9 +51,6 @@ def aggregate(
 
     With -o it also writes a dataset to train on, and report.html, one page to read and forward.
     """
-    if not result._found.blocks.is_at_hand:
-        say(f"{result}\nWrote answers/, dataset/, probabilities/, workers and tasks as Parquet to {out}")
-        return
     if anonymise and out is None:
         raise CrowdweaveError("--anonymise is for the report, which needs a folder. Give one with -o.")
     if export and out is None:
@@ -82,31 +79,42 @@ def deliver(
     say(summary(job, with_workers=folder is not None))
     if folder is None:
         return
-    from crowdweave.core.kind import Marked, Structured
-    from crowdweave.pipeline.exports import sheets_of
+    from crowdweave.cluster.places import place_of
     from crowdweave.report.page import html_of
     from crowdweave.writers.cuts import cut_to_size
 
-    files = {"answers": result.answers, "dataset": result.dataset}
-    files |= {
-        "probabilities": _probabilities(result, uncut),
-        "workers": result.workers,
-        "tasks": result.tasks,
-    }
-    if not len(files["probabilities"]) and all(isinstance(own.kind, Structured) for own in job.labels.tasks):
-        del files["probabilities"]
-    if any(isinstance(task.kind, Marked) for task in job.labels.tasks):
-        files["marks"] = result.marks
-    files |= exported(sheets_of(result._outcome), export) if export else {}
+    output = cluster_output()
+    files = {} if output else _main_tables(result, uncut)
+    files |= exported(result._sheets(), export) if export else {}
     for name, table in result.details.items():
         files[f"details/{name}"], note = (table, None) if uncut else cut_to_size(name, table, len(job.labels))
         if note:
             say(note)
     if job.aliases is not None:
         files["aliases"] = job.aliases.to_frame().with_columns(worker=job.labels.workers).sort("alias")
-    write_tables(files | {"report.html": html_of(job)}, folder)
+    files["report.html"] = html_of(job)
+    if output:
+        output.add(files)
+        say(f"Wrote the tables, {', '.join(files)} to {place_of(folder)}")
+    else:
+        write_tables(files, folder)
     alone = " Forward it alone: the tables name workers." if anonymise else ""
-    say(f"Open {folder / 'report.html'} in a browser.{alone}")
+    say(f"Open {(place_of(folder) if output else folder) / 'report.html'} in a browser.{alone}")
+
+
+def _main_tables(result: "cw.Result", uncut: bool) -> dict[str, Any]:
+    """A cluster has written these already."""
+    from crowdweave.core.kind import Marked, Structured
+
+    tasks = result._found.labels.tasks
+    files = {"answers": result.answers, "dataset": result.dataset}
+    files["probabilities"] = _probabilities(result, uncut)
+    files |= {"workers": result.workers, "tasks": result.tasks}
+    if not len(files["probabilities"]) and all(isinstance(own.kind, Structured) for own in tasks):
+        del files["probabilities"]
+    if any(isinstance(task.kind, Marked) for task in tasks):
+        files["marks"] = result.marks
+    return files
 
 
 def _probabilities(result: "cw.Result", uncut: bool) -> "pl.DataFrame":

@@ -8,6 +8,7 @@ import click
 
 import crowdweave as cw
 from crowdweave.cli.arguments import CheckedGroup
+from crowdweave.cli.cluster import may_use_cluster
 from crowdweave.cli.export_option import export_option, exported
 from crowdweave.cli.model_options import by_task, fits_model
 from crowdweave.cli.output import INPUTS, Function, give_table, out_option, with_options, write_tables
@@ -52,6 +53,7 @@ def audit() -> None:
 
 
 @audit.command()
+@may_use_cluster
 @_file
 @target_option
 @scope_options

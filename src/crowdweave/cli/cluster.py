@@ -1,53 +1,70 @@
-"""`crowdweave aggregate --scheduler`, which hands the command a client."""
+"""`--scheduler`, which hands a command a client."""
 
 import functools
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from crowdweave.cli.output import flags_given
+from crowdweave.cli.output import flags_given, refuse_given
 from crowdweave.cli.read_options import Command
 from crowdweave.core.errors import CrowdweaveError
 
-_ONE_MACHINE = (
-    "send",
-    "features",
-    "explain",
-    "anonymise",
-    "export",
-    "error_rate",
-    "raw",
-)
+if TYPE_CHECKING:
+    from crowdweave.cluster.output import Output
+
 _SECONDS_TO_CONNECT = 10
+_OUTPUT = "crowdweave.cluster output"
+_scheduler = click.option("--scheduler", metavar="ADDRESS", help="Read and fit FILE on this Dask cluster.")
+_scratch = click.option(
+    "--scratch", metavar="FOLDER", help="With --scheduler: room to work in, which all its workers reach."
+)
 
 
-def may_use_cluster(command: Command) -> Command:
+def may_write_from_cluster(command: Command) -> Command:
+    """With --scheduler, hand the command a `client`, and the `output` that -o names."""
+
     @functools.wraps(command)
     def choosing(scheduler: str | None, **options: Any) -> None:
         if scheduler is None:
             return command(**options)
-        _refuse_the_rest(options)
+        if options["out"] is None:
+            raise CrowdweaveError(
+                "--scheduler needs -o FOLDER, where the cluster's workers write the answers."
+            )
+        from crowdweave.cluster.output import Output
+
+        meta = click.get_current_context().meta
+        format = meta["crowdweave.to"] if flags_given(["to"]) else "parquet"
+        meta[_OUTPUT] = Output(options["out"], format, meta["crowdweave.raw"], ["details/", "report.html"])
         with _connected(scheduler) as client:
-            return command(client=client, **options)
+            return command(client=client, output=meta[_OUTPUT], **options)
 
-    return click.option(
-        "--scheduler",
-        metavar="ADDRESS",
-        help="Fit on this Dask cluster, which reads FILE, a folder of Parquet, and writes Parquet to -o.",
-    )(choosing)
+    return _scheduler(choosing)
 
 
-def _refuse_the_rest(options: dict[str, Any]) -> None:
-    is_parquet = click.get_current_context().meta["crowdweave.to"] == "parquet"
-    if flags := ", ".join(sorted(flags_given(_ONE_MACHINE if is_parquet else (*_ONE_MACHINE, "to")))):
-        raise CrowdweaveError(
-            f"With --scheduler, leave out {flags}. A cluster writes Parquet tables and no report, and takes "
-            "no features."
-        )
-    if options["out"] is None:
-        raise CrowdweaveError("--scheduler needs -o FOLDER, where the cluster's workers write the answers.")
+def may_use_cluster(command: Command) -> Command:
+    """Likewise for a command that keeps nothing of what the cluster writes."""
+
+    @functools.wraps(command)
+    def choosing(scheduler: str | None, scratch: str | None, **options: Any) -> None:
+        if scheduler is None:
+            refuse_given(["scratch"], "Only a cluster needs room to work in, and there is no --scheduler.")
+            return command(**options)
+        from crowdweave.cluster.places import place_of
+
+        room = place_of(tempfile.gettempdir() if scratch is None else scratch)
+        with _connected(scheduler) as client, room.drafts([]) as own:
+            return command(client=client, output=own.address, **options)
+
+    return _scheduler(_scratch(choosing))
+
+
+def cluster_output() -> "Output | None":
+    """Give what `may_write_from_cluster` chose, if this command runs on a cluster."""
+    return click.get_current_context().meta.get(_OUTPUT)
 
 
 @contextmanager

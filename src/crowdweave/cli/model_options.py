@@ -82,6 +82,7 @@ def fits_model(command: Command) -> Command:
         history: "cw.History | None",
         remember: Remember,
         client: object = None,
+        output: Any = None,
         **options: Any,
     ) -> None:
 
@@ -97,11 +98,12 @@ def fits_model(command: Command) -> Command:
                 progress=progress,
                 settled=settled,
                 client=client,
-                output=None if client is None else options["out"],
+                output=output,
             )
         say_receipt(result.receipt)
-        command(result=result, **options)
-        remember(result)
+        with result._opened() as live:
+            command(result=live, **options)
+            remember(live)
 
     return reads_labels(with_options(uses_history(fitting), _OPTIONS))
 

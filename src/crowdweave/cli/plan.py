@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 import crowdweave as cw
+from crowdweave.cli.cluster import may_use_cluster
 from crowdweave.cli.model_options import fits_model
 from crowdweave.cli.output import give_table, out_option, refuse_given
 from crowdweave.cli.price_option import price_option, prices_given
@@ -14,6 +15,7 @@ from crowdweave.cli.terminal import say
 
 
 @click.command()
+@may_use_cluster
 @click.option("--budget", type=int, metavar="N", help="The most labels to buy.")
 @click.option(
     "--target-error", type=float, metavar="SHARE", help="Buy only enough to reach this expected error rate."

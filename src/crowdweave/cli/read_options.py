@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from crowdweave.cli.completion import names_in
-from crowdweave.cli.output import INPUTS, refuse_given, with_options
+from crowdweave.cli.output import INPUTS, with_options
 from crowdweave.cli.terminal import ARGUMENTS
 from crowdweave.core.errors import CrowdweaveError
 
@@ -102,7 +102,6 @@ def reads_labels(command: Command) -> Command:
                 return command(labels=labels_of(file, _kinds(options), **own), **options)
             from crowdweave.cluster.folder import folder_of
 
-            refuse_given(["only_workers", "without_workers"], "A cluster reads every worker in its files.")
             return command(labels=folder_of(file, *rules_before(_kinds(options), **own)), **options)
         except UnclearTableError as error:
             commands = [_command_with(reading.flags, own) for reading in error.readings]

@@ -16,11 +16,13 @@ from crowdweave.cluster.remote import Cluster, Future, OpaqueValue
 from crowdweave.cluster.shuffle import BucketFile
 from crowdweave.cluster.survey import Encoded, encoded, kinds_with_parts
 from crowdweave.core.address import is_address
-from crowdweave.core.errors import CrowdweaveError, listed
+from crowdweave.core.errors import CrowdweaveError, counted, listed
 from crowdweave.core.labels import DEFAULT_TASK, Labels
+from crowdweave.core.receipt import noting
 from crowdweave.encoding.codes import Rules
 from crowdweave.numerics.arrays import Ints
 from crowdweave.readers.choices import Choices
+from crowdweave.readers.chosen_workers import accounted
 from crowdweave.readers.comparisons.items import meeting_keys
 from crowdweave.readers.comparisons.prompts import BESIDE_IDS
 from crowdweave.readers.containers import is_data
@@ -50,11 +52,8 @@ def folder_of(source: object, options: Options, rules: Rules) -> Folder:
         )
     if any(map(is_address, paths)):
         raise CrowdweaveError("A cluster reads files, not a live project. Read it on one machine.")
-    if rules.silence is not None or not set(PLACES).isdisjoint(options.columns):
-        raise CrowdweaveError(
-            f"--silence and {', '.join(PLACES)} do not work on a cluster. Put those labels or ids in the "
-            "files."
-        )
+    if not set(PLACES).isdisjoint(options.columns):
+        raise CrowdweaveError(f"{', '.join(PLACES)} do not work on a cluster. Put those ids in the files.")
     roots, files, skipped = list(map(place_of, paths)), dict[Place, int](), list[str]()
     for root in roots:
         own = {
@@ -99,10 +98,16 @@ def _read_blocks(
         )
     source = replace(source, table=source.table.clear())
     blocks, places = list(map(OpaqueValue, shuffle.blocks_of(dealt))), [own.place for own in dealt]
-    encode = partial(
-        cluster.each, blocks, _encode, places, source, folder.options, folder.rules, are_typed(pieces)
-    )
-    return surveyed(cluster, encode), source
+    options, rules, is_typed = folder.options, folder.rules, are_typed(pieces)
+    encode = partial(cluster.each, blocks, _encode, places, source, options, is_typed)
+    read = surveyed(cluster, partial(encode, replace(rules, silence=None), None))
+    source = accounted(source, read.found.reading.workers, options, is_typed and not rules.spelling.exact)
+    if rules.silence is None:
+        return read, source
+    # Only now is it known who was silent.
+    filled = surveyed(cluster, partial(encode, rules, read.found.workers))
+    note = f"read {counted(filled.found.kept - read.found.kept, 'silence')} as {listed([rules.silence])}"
+    return filled, replace(source, receipt=noting(source.receipt, note))
 
 
 def _tasks_in(table: pl.DataFrame) -> set[object]:
@@ -145,10 +150,11 @@ def _encode(
     places: Sequence[Place],
     whole: Source,
     options: Options,
-    rules: Rules,
     is_typed: bool,
+    rules: Rules,
+    crowd: pl.DataFrame | None,
     choices: Choices,
 ) -> Encoded:
     parts = [Source(table, whole.receipt) for table in shuffle.rows_of(offsets, places)]
     rows = replace(whole, table=joined([whole, *parts]).table.rechunk())
-    return encoded(rows, options, rules, replace(choices, made={}), is_typed)
+    return encoded(rows, options, rules, replace(choices, made={}), is_typed, crowd)

@@ -8,7 +8,7 @@ from crowdweave.cluster.agreement import Declared
 from crowdweave.cluster.blocks import DaskBlocks
 from crowdweave.cluster.destination import destination
 from crowdweave.cluster.folder import Folder, spread
-from crowdweave.cluster.output import WRITTEN, written
+from crowdweave.cluster.output import Output, written
 from crowdweave.cluster.places import fetched
 from crowdweave.cluster.remote import using
 from crowdweave.core.errors import CrowdweaveError, listed
@@ -30,11 +30,12 @@ def run_on_cluster(
 ) -> tuple[Outcome, dict[str, pl.DataFrame]]:
     """Read the folder into blocks, run the job on them, and write its tables to `output`."""
     _refuse_what_needs_one_process(models, stages)
-    with using(client, run) as cluster, destination(output, folder.roots, WRITTEN) as draft:
+    output = output if isinstance(output, Output) else Output(output)
+    with using(client, run) as cluster, destination(output.folder, folder.roots, output.names) as draft:
         with fetched(declared[0]) as gold, fetched(declared[1]) as settled:
             skeleton, futures = spread(cluster, folder, draft.scratch, (gold, settled, *declared[2:]))
         outcome = run_job(Job(skeleton, models, run, stages, DaskBlocks(cluster, futures)))
-        return written(outcome, draft)
+        return written(outcome, draft, output)
 
 
 def _refuse_what_needs_one_process(models: Sequence[Model], stages: Sequence[Stage]) -> None:

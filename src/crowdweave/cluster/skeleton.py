@@ -19,7 +19,7 @@ from crowdweave.core.kind import Classed, Structured
 from crowdweave.core.labels import Labels, Task, with_tasks
 from crowdweave.core.receipt import noting
 from crowdweave.core.spelling import Spelling
-from crowdweave.core.values import MISSING, as_text, pick, places
+from crowdweave.core.values import MISSING, as_text, pick, places, text_of
 from crowdweave.core.votes import Layout
 from crowdweave.encoding.codes import Rules, new_task, nothing_left
 from crowdweave.encoding.declarations import with_kind
@@ -80,6 +80,7 @@ def skeleton(found: Survey, whole: Source, options: Options, rules: Rules) -> tu
             receipt, f"left out as blank, private or differing within an item: {listed(rest, 12)}"
         )
     labels = Labels(tuple(tasks), names, workers, receipt, whole.style, rules.spelling, options.column_names)
+    labels = replace(labels, unwanted=tuple(sorted(map(text_of, options.without_workers or ()))))
     return with_items(labels, found.examples), spelled
 
 

@@ -21,6 +21,8 @@ from crowdweave.kinds.registry import kind_named, usual_kind
 from crowdweave.kinds.shared.limits import MOST_CLASSES
 from crowdweave.numerics.arrays import Ints
 from crowdweave.readers.choices import Choices
+from crowdweave.readers.chosen_workers import Choice, chosen_rows
+from crowdweave.readers.labels import own_gold
 from crowdweave.readers.options import Options, Source
 from crowdweave.readers.repeats import Repeated
 from crowdweave.readers.sources import with_labels
@@ -44,6 +46,7 @@ class Reading(NamedTuple):
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     dropped: Counter[str]
+    workers: Choice | None
 
 
 class Encoded(NamedTuple):
@@ -80,11 +83,20 @@ def kinds_with_parts(source: Source) -> dict[object, str]:
     return {task: name for task, name in source.kinds.items() if isinstance(kind_named(name), Structured)}
 
 
-def encoded(rows: Source, options: Options, rules: Rules, choices: Choices, is_typed: bool) -> Encoded:
-    """Make labels of a block's rows. Only a kind with parts bears on that: the others are classes so far."""
+def encoded(
+    rows: Source, options: Options, rules: Rules, choices: Choices, is_typed: bool, crowd: pl.DataFrame | None
+) -> Encoded:
+    """Make labels of a block's rows. Only a kind with parts bears on that: the others are classes so far.
+
+    `crowd` has each task's workers in all the blocks, for whom a rule on silence speaks.
+    """
     source = with_labels(replace(rows, receipt=Receipt(0), warnings=()), options, choices, is_typed)
-    table = source.table.drop([SEPARATE] if rules.repeats else [], strict=False)
-    table = with_tidy_ids(table, choices) if is_typed and not rules.spelling.exact else table
+    is_tidied = is_typed and not rules.spelling.exact
+    every = source.table.drop([SEPARATE] if rules.repeats else [], strict=False)
+    every = with_tidy_ids(every, choices) if is_tidied else every
+    table, choice = chosen_rows(every, options, is_tidied)
+    gold = own_gold(every, table) if "gold" in table else table.clear().cast({"label": pl.String})
+    table = table if crowd is None else _with_absentees(table, crowd)
     task = pl.col("task") if "task" in table else pl.lit(DEFAULT_TASK)
     kinds = dict.fromkeys(table.select(task).to_series().unique(), usual_kind(Votes).name)
     spelling = _Unmerged({} if source.is_mapped else rules.spelling.mapping, rules.spelling.exact)
@@ -96,15 +108,22 @@ def encoded(rows: Source, options: Options, rules: Rules, choices: Choices, is_t
         repeated = Repeated(source, options)
         if (parts := repeated.item_parts()) and not repeated.look_like_revisions(parts):
             raise repeated.refusal(parts)  # Another block might come to another choice.
-    gold = table if "gold" in table else table.clear().with_columns(gold=pl.lit(None, pl.String))
-    gold = gold.filter(pl.col("gold").str.strip_chars() != "").select(
-        task.alias("task"), "item", label="gold"
-    )
+    gold = gold.select(task.alias("task"), "item", "label")
     given = table if spelling.mapping or rules.abstain else table.clear()
     offered = [name for name in table.columns if name.startswith(INPUT)]
-    reading = Reading(choices, source.receipt.notes, source.warnings, Counter(labels.account.dropped))
+    reading = Reading(choices, source.receipt.notes, source.warnings, Counter(labels.account.dropped), choice)
     labels = replace(labels, column_names=options.column_names)
     return Encoded(labels, gold.unique(), _distinct(given.select("label")), offered, reading)
+
+
+def _with_absentees(table: pl.DataFrame, crowd: pl.DataFrame) -> pl.DataFrame:
+    """Add a blank row for each of a task's workers who has no row here."""
+    keys = [name for name in ("task", "worker") if name in table]
+    absent = crowd.select(keys).join(table, on=keys, how="anti")
+    like = table.drop("worker").with_columns(pl.lit(None, table["label"].dtype).alias("label"))
+    if "task" in table:
+        return stacked(table, absent.join(like.unique("task", keep="first"), on="task"))
+    return stacked(table, absent.join(like.head(1), how="cross"))
 
 
 def survey(block: Encoded) -> Survey:
@@ -135,6 +154,8 @@ def described(labels: Labels, items: Sequence[Ints]) -> pl.DataFrame:
 
 
 def _by_task(labels: Labels, parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    if not parts:  # All of the block's workers were left out.
+        return pl.DataFrame()
     task = labels.task_names.gather(np.repeat(np.arange(len(parts)), [len(part) for part in parts]))
     return stacked(*parts).insert_column(0, task.alias("task"))
 
@@ -151,6 +172,9 @@ def _counts(task: Task) -> pl.DataFrame:
 
 
 def merged(one: Survey, other: Survey) -> Survey:
+    reading = _both(one.reading, other.reading)
+    if not (len(one.workers) and len(other.workers)):
+        return (one if len(one.workers) else other)._replace(reading=reading)
     values = [one.values, other.values]
     if one.values.schema != other.values.schema:  # A map has turned some blocks' labels into text.
         values = [own.with_columns(as_text(own["label"])) for own in values]
@@ -158,7 +182,6 @@ def merged(one: Survey, other: Survey) -> Survey:
     for task in one.inputs.keys() & other.inputs.keys():
         own, theirs = one.inputs[task], other.inputs[task]
         inputs[task] = {name: own[name] or theirs[name] for name in own if name in theirs}
-    choices, notes, warnings, dropped = (a + b for a, b in zip(one.reading, other.reading, strict=True))  # type: ignore[operator]
     return Survey(
         pl.concat([one.workers, other.workers]).unique(),
         _capped(pl.concat(values).group_by("task", "label").sum()),
@@ -168,8 +191,14 @@ def merged(one: Survey, other: Survey) -> Survey:
         [*dict.fromkeys(one.offered + other.offered)],
         inputs,
         one.kept + other.kept,
-        Reading(choices, _first_few(notes), _first_few(warnings), dropped),
+        reading,
     )
+
+
+def _both(one: Reading, other: Reading) -> Reading:
+    notes, warnings = _first_few(one.notes + other.notes), _first_few(one.warnings + other.warnings)
+    workers = one.workers and other.workers and one.workers.plus(other.workers)
+    return Reading(one.choices + other.choices, notes, warnings, one.dropped + other.dropped, workers)
 
 
 def _first_few(notes: Sequence[str]) -> tuple[str, ...]:

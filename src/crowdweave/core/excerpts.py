@@ -43,7 +43,7 @@ def in_order(parts: Sequence[Task]) -> tuple[Task, Ints]:
     if len(parts) == 1:
         return parts[0], np.arange(len(parts[0].items))
     parts = [part for part in parts if len(part.items)] or parts[:1]
-    first, own = parts[0], {name: stacked([getattr(t, name) for t in parts]) for name in _BY_ITEM + _BY_LABEL}
+    first, own = parts[0], {name: _field(parts, name) for name in _BY_ITEM + _BY_LABEL}
     values, label = first.values, np.concatenate([part.label for part in parts])
     if len(label) and not isinstance(first.kind, Classed):
         values, label = factorise(stacked([part.values.gather(part.label) for part in parts]))
@@ -51,6 +51,21 @@ def in_order(parts: Sequence[Task]) -> tuple[Task, Ints]:
     layout = replace(first.layout, offsets=offsets, worker=np.concatenate([t.layout.worker for t in parts]))
     order = own["items"].arg_sort().to_numpy().astype(int)
     return with_items(replace(first, layout=layout, values=values, label=label, **own), order), order
+
+
+def _field(parts: Sequence[Task], name: str) -> Any:
+    """Join one field of these parts. It is blank in those that lack it."""
+    found = [getattr(part, name) for part in parts]
+    if (like := next((own for own in found if own is not None), None)) is None:
+        return None
+
+    def blank(part: Task) -> Any:
+        n = len(part.items) if name in _BY_ITEM else part.layout.n_labels
+        if isinstance(like, np.ndarray):
+            return np.full(n, False if like.dtype == bool else np.nan)
+        return like.clear(n)
+
+    return stacked([blank(part) if own is None else own for part, own in zip(parts, found, strict=True)])
 
 
 def stacked(parts: Sequence[Any]) -> Any:

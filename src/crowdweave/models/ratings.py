@@ -170,8 +170,9 @@ def _distances(task: Ratings, run: Run) -> Floats:
     by_item = np.concatenate(shards.total(lambda shard: [_squares(shard)[2]]))
     if not by_item.any():
         return np.zeros((2, task.n_workers))
-    squares, seen = shards.total(_distances_in, np.median(by_item[by_item > 0]))
-    return np.stack([squares * seen.sum() / squares.sum(), seen])
+    usual = np.median(by_item[by_item > 0])
+    total, n = shards.total(_all_squares, usual)
+    return shards.total(_squares_by_worker, usual, total / n)
 
 
 def _squares(task: Ratings) -> tuple[Bools, Floats, Floats]:
@@ -181,8 +182,17 @@ def _squares(task: Ratings) -> tuple[Bools, Floats, Floats]:
     return comparable, squares, ratio(task.by_item(squares), task.per_item, empty=0)
 
 
-def _distances_in(task: Ratings, usual: float) -> Floats:
+def _tempered(task: Ratings, usual: float) -> tuple[Bools, Floats]:
     comparable, squares, by_item = _squares(task)
     # Gold that the whole crowd misses is one event, and counts for no more than a usual item.
-    squares /= np.where(task.has_gold, (by_item / usual).clip(1), 1)[task.item]
-    return np.stack([task.by_worker(squares), task.by_worker(comparable)])
+    return comparable, squares / np.where(task.has_gold, (by_item / usual).clip(1), 1)[task.item]
+
+
+def _all_squares(task: Ratings, usual: float) -> tuple[float, int]:
+    comparable, squares = _tempered(task, usual)
+    return squares[comparable].sum(), int(comparable.sum())
+
+
+def _squares_by_worker(task: Ratings, usual: float, mean: float) -> Floats:
+    comparable, squares = _tempered(task, usual)
+    return np.stack([task.by_worker(squares / mean), task.by_worker(comparable)])

@@ -50,7 +50,7 @@ def read_labels(given: object, options: Options, rules: Rules) -> tuple[Labels, 
         advice = repeated.advice()
     names = replace(options.column_names, item_parts=source.item_parts)
     names = replace(names, item=names.item or source.item_column) if source.item_parts else names
-    if "gold" in source.table and len(gold := _own_gold(source.table, chosen.table)):
+    if "gold" in source.table and len(gold := own_gold(source.table, chosen.table)):
         labels = with_own_gold(labels, gold)
     warnings += [] if has_rule or warnings else _merged_items(source, labels)
     warnings += doubts_on(labels, advice)
@@ -74,7 +74,7 @@ def _encoded(source: Source, rules: Rules) -> Labels:
     return replace(labels, spelling=rules.spelling)
 
 
-def _own_gold(table: pl.DataFrame, kept: pl.DataFrame) -> pl.DataFrame:
+def own_gold(table: pl.DataFrame, kept: pl.DataFrame) -> pl.DataFrame:
     """Give the gold of the items that are kept, on whichever worker's row it stands."""
     ids = [name for name in ("task", "item") if name in table]
     gold = table.filter(~is_blank(table["gold"])).select(*ids, label="gold").unique()
