@@ -39,9 +39,10 @@ def as_numbers(values: pl.Series) -> pl.Series:
         values = values.str.strip_chars()
     elif not values.dtype.is_numeric():
         return pl.Series(values.name, [None] * len(values), pl.Float64)
-    numbers = values.cast(pl.Float64, strict=False)
-    finite = numbers.is_finite()
-    return numbers if finite.all() else pl.select(pl.when(finite).then(numbers)).to_series()
+    numbers = values if values.dtype == pl.Float64 else values.cast(pl.Float64, strict=False)
+    if np.count_nonzero(np.isfinite(numbers.to_numpy())) == numbers.count():
+        return numbers
+    return pl.select(pl.when(numbers.is_finite()).then(numbers)).to_series()
 
 
 def as_ratings(values: pl.Series) -> Floats:

@@ -5,11 +5,11 @@ from two tasks, so whatever is by item, worker or pair is computed as for each t
 task as a whole goes through `item_tasks` and `worker_tasks`. A large task is a batch of its own.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from itertools import accumulate, pairwise, starmap
-from typing import Any, NamedTuple
+from itertools import accumulate, chain, pairwise, starmap
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,8 @@ from crowdweave.engine.run import Run
 from crowdweave.engine.shards import Shards, joined, split
 from crowdweave.numerics.arrays import Floats, Ints, offsets_of
 from crowdweave.numerics.groups import SeveralGroups, in_runs
+
+Found = TypeVar("Found")
 
 # Labels times classes. A batch's tables should stay in the processor's cache.
 BATCH_CELLS = 1 << 16
@@ -89,9 +91,14 @@ class Batch:
         """Stack a figure from each task."""
         return np.asarray(values if self.seating else values[0])
 
-    def each_task(self, by_task: Any) -> list[Any]:
-        """Undo `by_task`."""
-        return list(by_task) if self.seating else [np.asarray(by_task)[()]]
+    def of_task(self, by_task: Any, place: int) -> Any:
+        """Take one task's figure from such a stack."""
+        return by_task[place] if self.seating else by_task
+
+    def only(self, places: Sequence[int]) -> "Batch":
+        """Make a batch of some of its tasks."""
+        whole: tuple[Sequence[Any], ...] = self.indices, self.tasks, self.apart
+        return Batch(*([own[place] for place in places] for own in whole))
 
     @cached_property
     def crowds(self) -> list[slice]:
@@ -130,6 +137,13 @@ def batches_of(tasks: Sequence[Votes], run: Run, sorts: Sequence[Hashable] = ())
             chosen = [tasks[index] for index in own]
             batches.append(Batch(own.tolist(), chosen, [split(votes, run) for votes in chosen]))
     return batches
+
+
+def in_task_order(batches: Sequence[Batch], found: Iterable[Iterable[Found]]) -> list[Found]:
+    """Put what each batch gave for each of its tasks back in the tasks' order."""
+    each = (zip(batch.indices, own, strict=True) for batch, own in zip(batches, found, strict=True))
+    by_index = dict(chain.from_iterable(each))
+    return [by_index[index] for index in range(len(by_index))]
 
 
 def seated(parts: Sequence[Votes], seating: Seating | None) -> Votes:

@@ -2,7 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar, cast
+
+import numpy as np
 
 from crowdweave.core.fit import Ending
 from crowdweave.engine.momentum import Momentum
@@ -52,6 +55,8 @@ class Stopping(NamedTuple):
     n_labels: int
     has_momentum: bool = False
     """Whether rounds run ahead. One that is worth several is then judged by its gain for each."""
+    until: Callable[[Any, Any, Any], bool] | None = None
+    """A further rule, which sees each round's objective (by task, in a batch), statistics and parameters."""
 
 
 def run_em(
@@ -63,13 +68,19 @@ def run_em(
     for iteration in range(1, stopping.max_iter + 1):
         shards = steps.refine(shards, parameters)
         statistics = shards.total(steps.expect, parameters)
-        objective.append(float(statistics.evidence) + steps.log_prior(parameters))
+        reached = statistics.evidence + steps.log_prior(parameters)
+        objective.append(float(np.sum(reached)))
         shards.run.progress(stopping.name, iteration, stopping.max_iter)
         gain = objective[-1] - objective[-2] if iteration > 1 else math.inf
-        if abs(gain) < momentum.stride * stopping.tol * stopping.n_labels:
+        is_enough = stopping.until and stopping.until(reached, statistics, parameters)
+        if is_enough or abs(gain) < momentum.stride * stopping.tol * stopping.n_labels:
             return parameters, shards, Ending("converged", iteration, tuple(objective))
         if iteration < stopping.max_iter:
             pushed = momentum.push(statistics, gain) if stopping.has_momentum else statistics
             parameters = steps.update(pushed, parameters)
+    return parameters, shards, out_of_iterations(stopping, objective)
+
+
+def out_of_iterations(stopping: Stopping, objective: list[float]) -> Ending:
     warning = f"{stopping.name} had not converged after {stopping.max_iter} iterations. Raise max_iter."
-    return parameters, shards, Ending("out of iterations", stopping.max_iter, tuple(objective), warning)
+    return Ending("out of iterations", stopping.max_iter, tuple(objective), warning)

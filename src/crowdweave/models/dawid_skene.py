@@ -1,19 +1,23 @@
 """Dawid and Skene (1979): a confusion matrix for each worker, here with priors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowdweave.core.fit import TaskFit
+from crowdweave.core.fit import Fit, TaskFit
 from crowdweave.core.votes import Votes
-from crowdweave.engine.em import ClosedFormSteps, Stopping, run_em
+from crowdweave.engine.batches import Batch, batches_of, in_task_order
+from crowdweave.engine.em import ClosedFormSteps, Stopping
 from crowdweave.engine.run import Run
-from crowdweave.engine.shards import Shards, split
-from crowdweave.models.base import Footprint, TaskByTask
+from crowdweave.engine.shards import split
+from crowdweave.models.base import ClassModel, Footprint
 from crowdweave.models.shared import confusion
+from crowdweave.models.shared.apart import run_apart
 from crowdweave.models.shared.confusion import Confusions, Counts
-from crowdweave.models.shared.start import fair_accuracy
+from crowdweave.models.shared.start import fair_accuracy, joined_weights, starting_weights
 from crowdweave.numerics.arrays import Floats, Precision, blocks_of, ratio, row_sums
 from crowdweave.numerics.logspace import safe_log, vote_weight
 
@@ -24,7 +28,7 @@ _FINEST_TOL_IN_SINGLE = 1e-6
 
 
 @dataclass(frozen=True, kw_only=True)
-class DawidSkene(TaskByTask):
+class DawidSkene(ClassModel):
     """Settings of Dawid and Skene's model: a confusion matrix for each worker, fitted by EM.
 
     `prior_labels` imagined labels from a fair worker join each row of each matrix, and as many items join
@@ -44,24 +48,43 @@ class DawidSkene(TaskByTask):
     tol: float = 1e-6
     prior_labels: float = 1.0
 
-    def fit_task(self, votes: Votes, run: Run, start: Counts | None = None) -> TaskFit[Floats]:
-        """Fit one task, from the counts of the vote or from those in `start`."""
+    def fit_votes(self, tasks: Sequence[Votes], run: Run) -> Fit[Floats]:
+        weights = [starting_weights(split(votes, run), votes.n_classes) for votes in tasks]
+        batches = batches_of(tasks, run, [own is None for own in weights])
+        fits = []
+        for batch in batches:
+            own = joined_weights([weights[index] for index in batch.indices])
+            fits.append(self._fit(batch, batch.shards.total(confusion.count_start, own)))
+        return Fit(tuple(in_task_order(batches, fits)))
+
+    def fit_from(self, votes: Votes, run: Run, start: Counts | None) -> TaskFit[Floats]:
+        """Fit one task, from the counts in `start` or else from those of the vote."""
+        return (
+            self._fit(*batches_of([votes], run), start)[0] if start else self.fit_votes([votes], run).tasks[0]
+        )
+
+    def _fit(self, batch: Batch, start: Counts) -> list[TaskFit[Floats]]:
+        votes = batch.votes
         stopping = Stopping("Dawid-Skene", self.max_iter, self.tol, votes.n_labels)
         n_cells = len(votes.pairs.worker) * votes.n_classes
         precision = np.float64 if 0 < self.tol < _FINEST_TOL_IN_SINGLE else votes.precision(n_cells)
-        steps = _Steps(votes, self.prior_labels, run.threads, precision)
-        shards = split(votes, run)
-        fitted, _, ending = run_em(steps, steps.start(shards, start), shards, stopping)
-        right = confusion.per_worker(votes, confusion.on_diagonal(votes, fitted.counts))
+        steps = partial(
+            _Steps, strength=self.prior_labels, threads=batch.shards.run.threads, precision=precision
+        )
+        fitted, endings = run_apart(batch, steps, start, stopping)
+        right = confusion.per_worker(votes, confusion.on_diagonal(votes, fitted.counts.pairs))
         accuracy = (right + 1 / votes.n_classes) / (votes.per_worker + 1)
-        probabilities = shards.gather(confusion.probabilities_of, fitted.confusions)
-        return TaskFit(probabilities, vote_weight(accuracy, votes.n_classes), ending)
+        probabilities = batch.gather(batch.shards, confusion.probabilities_of, fitted.confusions)
+        return list(
+            map(TaskFit, probabilities, batch.each_crowd(vote_weight(accuracy, votes.n_classes)), endings)
+        )
 
 
 class _Parameters(NamedTuple):
     confusions: Confusions
-    counts: Floats
-    log_prior: float
+    counts: Counts
+    log_prior: Floats
+    """By task."""
 
 
 class _Steps(ClosedFormSteps[Votes, _Parameters]):
@@ -74,9 +97,6 @@ class _Steps(ClosedFormSteps[Votes, _Parameters]):
         never[votes.pairs.worker, votes.pairs.label] = 0
         self.unseen = self.if_wrong * row_sums(never)[:, None] + self.bonus * never
 
-    def start(self, shards: Shards[Votes], given: Counts | None) -> _Parameters:
-        return self.maximise(given or confusion.starting_counts(shards, self.votes.n_classes))
-
     def expect(self, shard: Votes, parameters: _Parameters) -> Counts:
         return confusion.expected_counts(shard, parameters.confusions)
 
@@ -84,10 +104,10 @@ class _Steps(ClosedFormSteps[Votes, _Parameters]):
         votes, pairs = self.votes, counts.pairs.astype(self.precision, copy=False)
         rows = (confusion.per_worker(votes, pairs) + self.strength).clip(_LEAST_CHANCE)
         classes = counts.classes + self.strength
-        log_shares = safe_log(ratio(classes, classes.sum()))
+        log_shares = safe_log(ratio(classes, classes.sum(axis=-1, keepdims=True)))
         log_chance = np.empty(pairs.shape, self.precision)
 
-        def fill(block: slice) -> float:
+        def fill(block: slice) -> Any:
             """With many classes, the table is as large as the labels."""
             cells = np.add(pairs[block], self.if_wrong, out=log_chance[block])
             flat, named = cells.ravel(), np.arange(0, cells.size, votes.n_classes) + votes.pairs.label[block]
@@ -96,9 +116,12 @@ class _Steps(ClosedFormSteps[Votes, _Parameters]):
                 cells.clip(_LEAST_CHANCE, out=cells)
             cells /= rows.take(votes.pairs.worker[block], axis=0)
             np.log(cells, out=cells)
-            return float(self.if_wrong * flat.sum(dtype=float) + self.bonus * flat[named].sum(dtype=float))
+            tasks = votes.worker_tasks.of(votes.pairs.worker[block])
+            return self.if_wrong * tasks.totals(cells) + self.bonus * tasks.totals(flat[named])
 
         # Cells for labels that a worker never gave hold the prior alone: a constant over their row's total.
         log_prior = sum(Run(threads=self.threads).map(fill, blocks_of(log_chance)))
-        log_prior += self.strength * log_shares.sum() - np.einsum("wk,wk->", self.unseen, np.log(rows))
-        return _Parameters(Confusions(log_chance, log_shares), pairs, log_prior)
+        log_prior += self.strength * log_shares.sum(axis=-1) - votes.worker_tasks.totals(
+            self.unseen * np.log(rows)
+        )
+        return _Parameters(Confusions(log_chance, log_shares), counts._replace(pairs=pairs), log_prior)

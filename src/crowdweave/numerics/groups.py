@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crowdweave.numerics.arrays import Bools, Floats, Ints, sum_by
+from crowdweave.numerics.arrays import Bools, Floats, Ints, row_sums, sum_by
 
 
 class Groups:
@@ -20,6 +20,10 @@ class Groups:
 
     def sums(self, rows: Floats | Ints | Bools) -> Floats:
         return np.asarray(np.einsum("i...->...", rows if rows.dtype.kind == "f" else rows.astype(float)))
+
+    def totals(self, rows: Floats) -> Any:
+        """Add up all the figures in each group's rows."""
+        return rows.sum(dtype=float)
 
     def spread(self, by_group: Any) -> NDArray[Any]:
         """Give each row its group's figure, in an array that broadcasts against the rows."""
@@ -55,6 +59,9 @@ class SeveralGroups(Groups):
     def sums(self, rows: Floats | Ints | Bools) -> Floats:
         flat = rows.reshape(len(rows), int(np.prod(rows.shape[1:]))) if rows.ndim > 1 else rows
         return sum_by(self.group, flat, *self.shape).reshape(*self.shape, *rows.shape[1:])
+
+    def totals(self, rows: Floats) -> Any:
+        return self.sums(row_sums(rows) if rows.ndim > 1 else rows)
 
     def spread(self, by_group: Any) -> NDArray[Any]:
         return np.asarray(np.take(by_group, self.group, axis=0) if np.ndim(by_group) else by_group)

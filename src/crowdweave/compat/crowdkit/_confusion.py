@@ -57,7 +57,7 @@ class DawidSkene(_ConfusionModel):
             start = confusion.count(votes, fit.answers)
         if n_iter and votes.n_labels:
             model = dawid_skene.DawidSkene(max_iter=n_iter, tol=tol, prior_labels=0)
-            fit = model.fit_task(votes, Run(), start)
+            fit = model.fit_from(votes, Run(), start)
         self._keep(encoded, fit)
         self.errors_ = _as_chances(encoded.by_pair(votes.matrix.T @ fit.answers))
         return self

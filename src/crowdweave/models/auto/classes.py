@@ -9,7 +9,7 @@ import numpy as np
 from crowdweave.core.fit import Columns, Fit, HeldOut, TaskFit, Weigher
 from crowdweave.core.record import VotesRecord
 from crowdweave.core.votes import Votes
-from crowdweave.engine.batches import Batch, Seating, batches_of, seated
+from crowdweave.engine.batches import Batch, Seating, batches_of, in_task_order, seated
 from crowdweave.engine.run import Run
 from crowdweave.engine.shards import Outline, Shards, on_gold_in, split
 from crowdweave.models.auto import gold
@@ -42,13 +42,10 @@ class Prepared(NamedTuple):
 
 def fit_classes(tasks: Sequence[Votes], run: Run) -> Fit[Floats]:
     prepared, pools, solution = fit_pools(tasks, run)
-    lent, fits, links = borrowing_facts(solution), {}, {}
-    for own, pool in zip(prepared, pools, strict=True):
-        fits.update(zip(own.batch.indices, _finish(own, pool, solution, lent), strict=True))
-        links.update(zip(own.batch.indices, own.links, strict=True))
-    copies = partial(_copies, tasks, [links[index] for index in range(len(tasks))])
-    details = tables(tasks, [own.batch for own in prepared], solution)
-    return Fit(tuple(fits[index] for index in range(len(tasks))), {**details, "copies": copies})
+    batches, lent = [own.batch for own in prepared], borrowing_facts(solution)
+    fits = in_task_order(batches, map(partial(_finish, solution=solution, lent=lent), prepared, pools))
+    copies = partial(_copies, tasks, in_task_order(batches, [own.links for own in prepared]))
+    return Fit(tuple(fits), {**tables(tasks, batches, solution), "copies": copies})
 
 
 def fit_pools(tasks: Sequence[Votes], run: Run) -> tuple[list[Prepared], list[Pool], Solution]:
@@ -147,7 +144,7 @@ def _finish(
         standing, checked = on_gold_in(batch.shards, _check, links, pool, voted, batch.crowds)
         pool = pool._replace(standing=standing)
         calibration = Calibration(*map(batch.by_task, zip(*(c.calibration for c in checked), strict=True)))
-    worth = batch.each_task(effective_workers(own.shards, pool.standing.sharing))
+    worth = effective_workers(own.shards, pool.standing.sharing)
     probabilities = batch.gather(own.shards, probabilities_of, pool, calibration)
     ability = batch.each_crowd(ability_of(solution.fitted(batch)))
     weigh = partial(_label_weights, batch.seating, links, pool, calibration)
@@ -155,7 +152,7 @@ def _finish(
         facts = {
             "calibration": "checked on gold" if checked else "unchecked",
             **(checked[place].facts if checked else {}),
-            "effective_workers": float(worth[place]),
+            "effective_workers": float(batch.of_task(worth, place)),
             "n_copies": len({*own.links[place].worker, *own.links[place].other_worker}),
             **lent[index],
         }

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 from crowdweave.core.fit import Fit, TaskFit
 from crowdweave.core.votes import Votes
-from crowdweave.engine.batches import batches_of
+from crowdweave.engine.batches import batches_of, in_task_order
 from crowdweave.engine.run import Run
 from crowdweave.engine.shards import split
 from crowdweave.models.base import ClassModel, Footprint
@@ -30,10 +31,12 @@ class FastTLC(ClassModel):
         starts = [start_for(votes, split(votes, run)) for votes in tasks]
         batches = batches_of(tasks, run, [start.sort for start in starts])
         solution = solve(tasks, batches, [batch.shards for batch in batches], starts, run.records)
-        facts, fits = borrowing_facts(solution), {}
+        facts, fits = borrowing_facts(solution), []
         for batch in batches:
-            fitted = solution.fitted(batch)
-            answers, ability = batch.gather(batch.shards, posterior, fitted), ability_of(fitted)
-            for index, *own in zip(batch.indices, answers, batch.each_crowd(ability), strict=True):
-                fits[index] = TaskFit(own[0], own[1], solution.ending, facts[index])
-        return Fit(tuple(fits[index] for index in range(len(tasks))), tables(tasks, batches, solution))
+            fitted, endings = solution.fitted(batch), repeat(solution.ending)
+            answers, ability = (
+                batch.gather(batch.shards, posterior, fitted),
+                batch.each_crowd(ability_of(fitted)),
+            )
+            fits.append([*map(TaskFit, answers, ability, endings, (facts[index] for index in batch.indices))])
+        return Fit(tuple(in_task_order(batches, fits)), tables(tasks, batches, solution))

@@ -21,7 +21,13 @@ from crowdweave.models.shared import hierarchy as ladder
 from crowdweave.models.shared.confusion import class_counts
 from crowdweave.models.shared.hierarchy import Cells, Gaussians, Hierarchy
 from crowdweave.models.shared.kin import Kin, kin_of
-from crowdweave.models.shared.start import VoteScore, score_vote, starting_probabilities, starting_weights
+from crowdweave.models.shared.start import (
+    VoteScore,
+    joined_weights,
+    score_vote,
+    starting_probabilities,
+    starting_weights,
+)
 from crowdweave.numerics.arrays import Floats, Ints, row_sums, runs, sum_by
 from crowdweave.numerics.logspace import softmax
 
@@ -87,8 +93,7 @@ def start_for(votes: Votes, shards: Shards[Votes]) -> Start:
 
 def weights_in(batch: Batch, starts: Sequence[Start]) -> Floats | None:
     """Give the starting weights of a batch's workers."""
-    own = [weights for index in batch.indices if (weights := starts[index].weights) is not None]
-    return np.concatenate(own) if own else None
+    return joined_weights([starts[index].weights for index in batch.indices])
 
 
 def solve(

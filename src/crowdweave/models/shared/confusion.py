@@ -11,7 +11,7 @@ import numpy as np
 from crowdweave.core.votes import Votes
 from crowdweave.engine.shards import Shards
 from crowdweave.models.shared.start import starting_probabilities, starting_weights
-from crowdweave.numerics.arrays import Floats, plain, sum_by
+from crowdweave.numerics.arrays import Bools, Floats, plain, sum_by
 
 
 class Confusions(NamedTuple):
@@ -25,6 +25,7 @@ class Counts(NamedTuple):
     """Pairs by classes: the expected number of such labels on items of each class."""
     classes: Floats
     evidence: float
+    """In a batch it is by task, as `classes` is."""
 
 
 def outline_of(votes: Votes) -> Votes:
@@ -42,12 +43,16 @@ def _count_given(votes: Votes) -> Floats:
 
 def in_use(votes: Votes, by_item: Floats) -> Floats:
     """The rows of the items that have labels or gold. The others must not sway a fit."""
-    return by_item if votes.per_item.all() else by_item[(votes.per_item > 0) | votes.has_gold]
+    return by_item[_rows_in_use(votes)]
+
+
+def _rows_in_use(votes: Votes) -> Bools | slice:
+    return slice(None) if votes.per_item.all() else (votes.per_item > 0) | votes.has_gold
 
 
 def class_counts(votes: Votes, probabilities: Floats) -> Floats:
     """Add up the rows in use, for each task."""
-    rows = slice(None) if votes.per_item.all() else (votes.per_item > 0) | votes.has_gold
+    rows = _rows_in_use(votes)
     return votes.item_tasks.of(rows).sums(probabilities[rows])
 
 
@@ -64,10 +69,10 @@ def count(votes: Votes, probabilities: Floats, evidence: float = 0.0) -> Counts:
 
 
 def starting_counts(shards: Shards[Votes], n_classes: int) -> Counts:
-    return shards.total(_count_start, starting_weights(shards, n_classes))
+    return shards.total(count_start, starting_weights(shards, n_classes))
 
 
-def _count_start(votes: Votes, weights: Floats | None) -> Counts:
+def count_start(votes: Votes, weights: Floats | None) -> Counts:
     return count(votes, starting_probabilities(votes, weights))
 
 
@@ -83,7 +88,8 @@ def expected_counts(votes: Votes, confusions: Confusions) -> Counts:
         return _sweep(votes, confusions, np.empty((0, 0)))
     joint, evidence = votes.joint_posterior(scores_of(votes, confusions))
     flat = joint.reshape(votes.n_items, confusions.log_shares.shape[-1])
-    return count(votes, flat, in_use(votes, evidence).sum())
+    rows = _rows_in_use(votes)
+    return count(votes, flat, votes.item_tasks.of(rows).totals(evidence[rows]))
 
 
 def probabilities_of(votes: Votes, confusions: Confusions) -> Floats:

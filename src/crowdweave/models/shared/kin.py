@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdweave.models.shared.hierarchy import Cells
-from crowdweave.numerics.arrays import Floats, Ints, row_sums, runs
+from crowdweave.numerics.arrays import Floats, Ints, offsets_of, row_sums, runs
 
 _MOST_TASKS_A_WORKER = 40
 _NAMED, _LEAST_NAMED_CORRELATION = 3, 0.2
@@ -20,8 +20,12 @@ class Kin(NamedTuple):
     correlation: Floats
 
     def strongest(self, strength: Floats, most: int) -> tuple[Ints, Ints]:
-        """Choose each task's strongest pairs, of those above 0. Give their places, and their ranks."""
+        """Choose each task's strongest pairs, by a strength from 0, for never, to 1. Give their places and ranks."""
         places = np.flatnonzero(strength > 0)
+        # One plain sort rules out most pairs, far faster than the sort on three keys.
+        task, key = self.task[places], 2.0 * self.task[places] - strength[places]
+        ends = offsets_of(np.bincount(task))
+        places = places[key <= np.sort(key)[np.minimum(ends[:-1] + most, ends[1:])[task] - 1]]
         places = places[np.lexsort((self.other[places], -strength[places], self.task[places]))]
         counts = np.bincount(self.task[places])
         rank = runs(0 * counts, counts)[1]

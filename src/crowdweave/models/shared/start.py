@@ -5,6 +5,7 @@ The labels on one gold item are nearly one observation of the crowd, and gold is
 So the two sides are weighed by gold items, under a strong prior that a crowd is not reversed.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -96,6 +97,12 @@ def starting_weights(shards: Shards[Votes], n_classes: int, vote: VoteScore | No
     needed = min(ITEMS_TO_REVERSE, vote.n_labelled / 2) * (1 - (2 * behind) ** 2)
     # Where more workers are behind the gold than against it, the vote is on its side already.
     return weights if behind <= against and rival.lead > needed else None
+
+
+def joined_weights(each: Sequence[Floats | None]) -> Floats | None:
+    """Join the starting weights of a batch's tasks, all of which have them or none."""
+    own = [weights for weights in each if weights is not None]
+    return np.concatenate(own) if own else None
 
 
 def starting_probabilities(votes: Votes, weights: Floats | None) -> Floats:
