@@ -20,7 +20,7 @@ class Kin(NamedTuple):
     correlation: Floats
 
     def strongest(self, strength: Floats, most: int) -> tuple[Ints, Ints]:
-        """Choose each task's strongest pairs, by a strength from 0, for never, to 1. Give their places and ranks."""
+        """Give the places and ranks of each task's strongest pairs. Strength runs from 0, for never, to 1."""
         places = np.flatnonzero(strength > 0)
         # One plain sort rules out most pairs, far faster than the sort on three keys.
         task, key = self.task[places], 2.0 * self.task[places] - strength[places]
