@@ -68,10 +68,10 @@ FILES = {
 }
 
 
-def read_apart(path):
+def read_apart(path, **flags):
     """Give the skeleton, and all the blocks' labels."""
     with alone(Run()) as cluster:
-        folder = folder_of(path, *rules_of())
+        folder = folder_of(path, *rules_of(**flags))
         skeleton, blocks = spread(cluster, folder, place_of(path.parent), (None,) * 4)
         return skeleton, pl.concat(long_table(block.labels) for block in cluster.values(blocks))
 
@@ -82,7 +82,8 @@ def test_pieces_give_the_labels_and_the_receipt_of_the_whole(tmp_path, monkeypat
     file = place_of(path), len(FILES[name])
     assert len(pieces_of(file, rules_of()[0], shuffle.BUCKET_ROWS, place_of(tmp_path))) > 1
     monkeypatch.setattr(shuffle, "n_buckets_for", lambda n_rows: 3)
-    (skeleton, labels), whole = read_apart(path), cw.read(path)
+    flags = {"format": "long"} if name == "no header" else {}
+    (skeleton, labels), whole = read_apart(path, **flags), cw.read(path, **flags)
     assert_frame_equal(labels, long_table(whole), check_row_order=False)
     assert sorted(str(skeleton.receipt).splitlines()) == sorted(str(whole.receipt).splitlines())
     assert {"007", "7"} <= set(labels["item"])

@@ -134,7 +134,8 @@ def _read(
     if (format := format_of(document, options)) != "long":
         raise CrowdweaveError(
             f"A cluster reads tables with a row for each label, and {document.name} has the format "
-            f"{format!r}. Convert it with `crowdweave convert --to parquet`."
+            f"{format!r}. If it has such rows, say format='long' (--format long). Otherwise convert it with "
+            "`crowdweave convert --to parquet`."
         )
     source = load_rows([replace(document, is_part=True)], options)
     stated = kinds_with_parts(with_stated_kinds(source, options))

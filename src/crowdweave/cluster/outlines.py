@@ -110,7 +110,7 @@ def _census(inputs: tuple[int, Questions]) -> dict[int, _Census]:
     block, questions = inputs
 
     def count(own: Question) -> _Census:
-        pairs = np.unique(_keys(own)) if isinstance(own, Votes) else np.zeros(0, int)
+        pairs = _keys(replace(own).pairs, own.n_classes) if isinstance(own, Votes) else np.zeros(0, int)
         per_worker = np.bincount(own.worker, minlength=own.n_workers)
         return _Census(own.n_items, per_worker, pairs, (block,) if own.n_items else ())
 
@@ -125,8 +125,8 @@ def _merged(one: dict[int, _Census], other: dict[int, _Census]) -> dict[int, _Ce
     return {number: both(own, other[number]) for number, own in one.items()}
 
 
-def _keys(votes: Votes) -> Ints:
-    return votes.worker * votes.n_classes + votes.label
+def _keys(pairs: Pairs, n_classes: int) -> Ints:
+    return pairs.worker * n_classes + pairs.label
 
 
 def _shards(questions: Questions, number: int, pairs: Pairs | None, n_labels: int) -> Sequence[Question]:
@@ -134,5 +134,6 @@ def _shards(questions: Questions, number: int, pairs: Pairs | None, n_labels: in
     if not isinstance(question, Votes):
         return cut(replace(question))
     assert pairs is not None
-    code = np.searchsorted(pairs.worker * question.n_classes + pairs.label, _keys(question))
+    own, n_classes = replace(question).pairs, question.n_classes
+    code = np.searchsorted(_keys(pairs, n_classes), _keys(own, n_classes)).take(own.code)
     return cut(replace(question, shared_pairs=replace(pairs, code=code), n_task_labels=n_labels))

@@ -17,6 +17,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from crowdweave.cluster.heap import reusing_memory
 from crowdweave.cluster.tree import Subtotal, folded
 from crowdweave.core.errors import CrowdweaveError
 from crowdweave.core.votes import Layout
@@ -84,9 +85,9 @@ _HEAVY = np.ndarray, Layout, list, tuple
 
 def _call(inputs: list[Any], call: OpaqueValue) -> OpaqueValue:
     function, arguments = call.value
-    return OpaqueValue(
-        function([own.value if isinstance(own, OpaqueValue) else own for own in inputs], *arguments)
-    )
+    values = [own.value if isinstance(own, OpaqueValue) else own for own in inputs]
+    with reusing_memory():
+        return OpaqueValue(function(values, *arguments))
 
 
 def _name_of(function: Callable[..., Any], *arguments: Any) -> str:

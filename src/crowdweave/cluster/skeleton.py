@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from crowdweave.cluster.survey import MOST_VALUES, Encoded, Survey
-from crowdweave.core.errors import CrowdweaveError, listed
+from crowdweave.core.errors import CrowdweaveError
 from crowdweave.core.kind import Classed, Structured
 from crowdweave.core.labels import Labels, Task, with_tasks
 from crowdweave.core.receipt import noting
@@ -23,7 +23,7 @@ from crowdweave.core.values import MISSING, as_text, pick, places, text_of
 from crowdweave.core.votes import Layout
 from crowdweave.encoding.codes import Rules, new_task, nothing_left
 from crowdweave.encoding.declarations import with_kind
-from crowdweave.encoding.inputs import INPUT
+from crowdweave.encoding.inputs import INPUT, input_notes
 from crowdweave.encoding.vocabulary import label_codes, merge_labels
 from crowdweave.kinds.registry import kind_named
 from crowdweave.numerics.arrays import Ints
@@ -72,13 +72,7 @@ def skeleton(found: Survey, whole: Source, options: Options, rules: Rules) -> tu
             receipt = noting(receipt, *(note for note in notes if note not in receipt.notes))
         inputs = {own: [] for own, filled in found.inputs[name].items() if filled}  # type: ignore[var-annotated]
         tasks.append(replace(task, inputs=pl.DataFrame(inputs)))
-    offered = [name.removeprefix(INPUT) for name in found.offered]
-    kept = [name for name in offered if any(name in task.inputs for task in tasks)]
-    receipt = noting(receipt, *[f"kept as the items' inputs: {listed(kept, 12)}"] * bool(kept))
-    if rest := [name for name in offered if name not in kept]:
-        receipt = noting(
-            receipt, f"left out as blank, private or differing within an item: {listed(rest, 12)}"
-        )
+    receipt = noting(receipt, *input_notes([found.fates.get(name, {}) for name in names]))
     labels = Labels(tuple(tasks), names, workers, receipt, whole.style, rules.spelling, options.column_names)
     labels = replace(labels, unwanted=tuple(sorted(map(text_of, options.without_workers or ()))))
     return with_items(labels, found.examples), spelled

@@ -16,7 +16,7 @@ from crowdweave.core.spelling import Spelling
 from crowdweave.core.values import TAG_SEPARATOR, as_numbers, as_text
 from crowdweave.core.votes import Votes
 from crowdweave.encoding.codes import SEPARATE, Rules, encode
-from crowdweave.encoding.inputs import INPUT
+from crowdweave.encoding.inputs import INPUT, Fates, fates_together
 from crowdweave.kinds.registry import kind_named, usual_kind
 from crowdweave.kinds.shared.limits import MOST_CLASSES
 from crowdweave.numerics.arrays import Ints
@@ -55,7 +55,6 @@ class Encoded(NamedTuple):
     labels: Labels
     gold: pl.DataFrame
     given: pl.DataFrame
-    offered: list[str]
     reading: Reading
 
 
@@ -71,8 +70,8 @@ class Survey(NamedTuple):
     """What came with the labels."""
     given: pl.DataFrame
     """The distinct labels before any map or abstention, where there is one."""
-    offered: list[str]
-    """The columns that might have been inputs."""
+    fates: dict[object, Fates]
+    """By task, of the columns that might have been inputs."""
     inputs: dict[object, dict[str, bool]]
     """By task: for each column that all these blocks keep, whether any of them fills it."""
     kept: int
@@ -110,10 +109,9 @@ def encoded(
             raise repeated.refusal(parts)  # Another block might come to another choice.
     gold = gold.select(task.alias("task"), "item", "label")
     given = table if spelling.mapping or rules.abstain else table.clear()
-    offered = [name for name in table.columns if name.startswith(INPUT)]
     reading = Reading(choices, source.receipt.notes, source.warnings, Counter(labels.account.dropped), choice)
     labels = replace(labels, column_names=options.column_names)
-    return Encoded(labels, gold.unique(), _distinct(given.select("label")), offered, reading)
+    return Encoded(labels, gold.unique(), _distinct(given.select("label")), reading)
 
 
 def _with_absentees(table: pl.DataFrame, crowd: pl.DataFrame) -> pl.DataFrame:
@@ -135,7 +133,7 @@ def survey(block: Encoded) -> Survey:
         described(labels, [np.arange(min(len(task.items), _EXAMPLE_ITEMS)) for task in labels.tasks]),
         block.gold,
         block.given,
-        block.offered,
+        dict(zip(labels.task_names, labels.input_fates, strict=False)),
         {task.name: {own.name: own.count() > 0 for own in task.inputs} for task in labels.tasks},
         len(labels),
         block.reading,
@@ -188,7 +186,10 @@ def merged(one: Survey, other: Survey) -> Survey:
         stacked(one.examples, other.examples).sort("item").group_by("task").head(_EXAMPLE_ITEMS),
         stacked(one.gold, other.gold),
         _distinct(pl.concat([one.given, other.given])),
-        [*dict.fromkeys(one.offered + other.offered)],
+        {
+            task: fates_together(one.fates.get(task, {}), other.fates.get(task, {}))
+            for task in one.fates | other.fates
+        },
         inputs,
         one.kept + other.kept,
         reading,

@@ -182,6 +182,8 @@ class Labels:
     """The workers whom the user left out by name."""
     user_numbers: Mapping[str, str] = field(default_factory=dict)
     """For a live project: by worker, the number that its exports give them, and so a history may."""
+    input_fates: Sequence[Mapping[str, str | None]] = ()
+    """In a part of the items, by task: why each further column is no input, or None if it is one."""
 
     @property
     def receipt(self) -> Receipt:

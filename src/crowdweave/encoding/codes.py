@@ -16,7 +16,7 @@ from crowdweave.core.receipt import Receipt, dropping, noting
 from crowdweave.core.spelling import Spelling
 from crowdweave.core.values import MISSING, conform, factorise, pick, places, series_of
 from crowdweave.core.votes import Layout
-from crowdweave.encoding.inputs import inputs_by_task
+from crowdweave.encoding.inputs import input_notes, inputs_by_task
 from crowdweave.encoding.oddities import failed_answers
 from crowdweave.encoding.order import sorted_by, standing
 from crowdweave.encoding.vocabulary import label_codes, lookalike_notes, merge_ids, merge_labels
@@ -96,8 +96,8 @@ def encode(
     receipt = noting(receipt, *notes, *(lookalike_notes(workers) if rules.tidy_ids else ()))
     if values.dtype != table["label"].dtype:
         style = style.without("label")
-    inputs, notes = inputs_by_task(table, task, item, worker, stated_inputs, rules.is_part)
-    receipt = noting(receipt, *notes)
+    inputs, fates = inputs_by_task(table, task, item, worker, stated_inputs, rules.is_part)
+    receipt = noting(receipt, *input_notes(fates))
 
     shown = table[SHOWN].fill_null(0).to_numpy() + 1 if SHOWN in table else None
     keys = [(task, len(names)), (item, len(items)), (worker, len(workers)), (shown, 3)]
@@ -144,7 +144,8 @@ def encode(
     kept = sum(task.layout.n_labels for task in tasks)
     if not kept and not rules.is_part:
         raise nothing_left(receipt)
-    return Labels(tuple(tasks), names, workers, replace(receipt, labels_kept=kept), style, rules.spelling)
+    labels = Labels(tuple(tasks), names, workers, replace(receipt, labels_kept=kept), style, rules.spelling)
+    return replace(labels, input_fates=fates) if rules.is_part else labels
 
 
 def new_task(

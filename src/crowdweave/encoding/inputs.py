@@ -33,11 +33,14 @@ _DOUBTFUL |= _PEOPLE - _set("user client")  # As in `user_prompt`, those are mor
 _EMAIL = r"^[^@\s]+@[^@\s]+$"
 _DIFFERING, _PERSONAL, _BLANK = "differing within an item", "more likely a worker's or a label's", "blank"
 
+Fates = Mapping[str, str | None]
+"""For each column: why it is no input of a task, or None if it is one."""
+
 
 def inputs_by_task(
     table: pl.DataFrame, task: Ints | None, item: Ints, worker: Ints, stated: Collection[str], is_part: bool
-) -> tuple[Mapping[int, pl.DataFrame], list[str]]:
-    """Find each task's inputs, a row an item in the order of their codes, and notes for the receipt.
+) -> tuple[Mapping[int, pl.DataFrame], list[Fates]]:
+    """Find each task's inputs, a row an item in the order of their codes, and its `Fates`.
 
     `task`, `item` and `worker` code the table's rows. The `stated` names are known to be about the item, so
     they need only be the same throughout it. A part keeps its blank columns, since another may fill them.
@@ -47,7 +50,7 @@ def inputs_by_task(
         return {}, []
     # What is the workers' own in one task is no input of another, in which each item has one worker.
     personal = [name for name, own in columns.items() if task is not None and _is_trait(own, item, worker)]
-    inputs, verdicts = {}, list[dict[str, str | None]]()
+    inputs, verdicts = {}, list[Fates]()
     for index, rows in enumerate(_rows_by_task(task)):
         own_item, own_worker = factorise(pl.Series(item[rows]))[1], worker[rows]
         kept, verdict = {}, {}
@@ -58,7 +61,7 @@ def inputs_by_task(
                 kept[name] = values
         inputs[index] = pl.DataFrame(kept)
         verdicts.append(verdict)
-    return inputs, _notes(verdicts)
+    return inputs, verdicts
 
 
 def _rows_by_task(task: Ints | None) -> Sequence[Ints | slice]:
@@ -154,11 +157,19 @@ def words_in(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
-def _notes(verdicts: Sequence[Mapping[str, str | None]]) -> list[str]:
+def fates_together(one: Fates, other: Fates) -> Fates:
+    """Give those of two parts of a task, of which either may rule a column out."""
+    gravity = [_BLANK, None, _PERSONAL, _DIFFERING, PRIVATE].index
+    return {
+        name: max(one.get(name, _BLANK), other.get(name, _BLANK), key=gravity) for name in {**one, **other}
+    }
+
+
+def input_notes(verdicts: Sequence[Fates]) -> list[str]:
     """Say what became of each column. Being blank in one task is no news if another task fills it."""
     found: dict[str | None, list[str]] = {why: [] for why in (None, _DIFFERING, PRIVATE, _PERSONAL, _BLANK)}
-    for name in verdicts[0]:
-        fates = {verdict[name] for verdict in verdicts} - {_BLANK} or {_BLANK}
+    for name in {name: None for verdict in verdicts for name in verdict}:
+        fates = {verdict.get(name, _BLANK) for verdict in verdicts} - {_BLANK} or {_BLANK}
         for why in fates:
             found[why].append(name)
     kept = found.pop(None)
