@@ -324,8 +324,8 @@ class Structure(Layout):
     def between(self, first: int, last: int) -> Self:
         """Give the items from `first` up to `last`. A subclass adds its own fields."""
         labels, offsets = self.labels_between(first, last), self.offsets[first : last + 1]
-        own = {"worker": self.worker[labels], "has_gold": self.has_gold[first:last]}
-        return replace(self, offsets=offsets - offsets[0], **own)
+        worker, has_gold = self.worker[labels], self.has_gold[first:last]
+        return replace(self, offsets=offsets - offsets[0], worker=worker, has_gold=has_gold)
 
     def with_past(self, past: Floats) -> Self:
         return replace(self, past=past)

@@ -92,7 +92,8 @@ def concatenated(parts: Sequence[Answers]) -> Answers:
         return parts[0]
     if isinstance(parts[0], Estimates):
         return cast(Answers, Estimates(*map(np.concatenate, zip(*parts, strict=True))))
-    return cast(Answers, getattr(parts[0], "concatenated", np.concatenate)(parts))
+    join: Callable[[Any], Any] = getattr(parts[0], "concatenated", np.concatenate)
+    return cast(Answers, join(parts))
 
 
 def joined(groups: Sequence[Shards[Shard]]) -> Shards[Shard]:

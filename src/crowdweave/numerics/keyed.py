@@ -17,11 +17,11 @@ class SumsByKey:
     """
 
     keys: tuple[Ints, ...]
-    values: tuple[Floats | Ints, ...]
+    values: tuple[Floats, ...]
 
     @classmethod
     def of(cls, keys: Ints, values: Floats | Ints) -> "SumsByKey":
-        return cls((keys,), (values,))
+        return cls((keys,), (np.asarray(values, float),))
 
     def __add__(self, other: "SumsByKey") -> "SumsByKey":
         both = SumsByKey(self.keys + other.keys, self.values + other.values)

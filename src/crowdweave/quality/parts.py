@@ -49,7 +49,8 @@ def correlation_of_parts(tallied: Total) -> float:
 
     The blocks hold each label's tally and its weight.
     """
-    strayed, most = tallied(_strayed, ratio(*tallied(_by_worker), empty=0))
+    right, size = tallied(_by_worker)
+    strayed, most = tallied(_strayed, ratio(right, size, empty=0))
     return float(np.clip(strayed / most, 0, 1)) if most > 0 else 1
 
 

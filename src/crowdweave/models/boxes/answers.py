@@ -27,7 +27,7 @@ def answered(beliefs: Shards[Beliefs], crowd: Crowd) -> Shards[Answered[Found]]:
 
 def _marked(beliefs: Beliefs, true_share: Floats) -> tuple[float, int]:
     """Count the true objects that were marked, and the images that have labels."""
-    return (beliefs.sightings.level * true_share).sum(), np.count_nonzero(beliefs.groups.scene.per_item)
+    return (beliefs.sightings.level * true_share).sum(), int(np.count_nonzero(beliefs.groups.scene.per_item))
 
 
 def _answers(beliefs: Beliefs, crowd: Crowd, usual_marked: float) -> Answered[Found]:

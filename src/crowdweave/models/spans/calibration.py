@@ -35,8 +35,9 @@ def calibrated(scored: Shards[tuple[Candidates, Floats]], census: Census) -> Sha
     best = scored.map(_tempered)
     best = best.map(_spread, say(best.total(marks_right), census))
     kept = 1 - _DOUBT * (1 - (best.total(marks_right).sum() + 3) / (census.n_marks.sum() + 4))
-    odds, is_true = map(np.concatenate, best.total(_on_gold, kept))
-    return best.map(_chances, kept, _refit(odds, is_true) if len(odds) else None)
+    parts, are_true = best.total(_on_gold, kept)
+    odds = np.concatenate(parts)
+    return best.map(_chances, kept, _refit(odds, np.concatenate(are_true)) if len(odds) else None)
 
 
 def _tempered(shard: tuple[Candidates, Floats]) -> tuple[Candidates, Floats]:
@@ -81,4 +82,4 @@ def _chances(shard: tuple[Candidates, Floats], kept: float, change: Floats | Non
 
 
 def _log_odds(chance: Floats) -> Floats:
-    return np.log(chance.clip(1e-4) / (1 - chance).clip(1e-4))
+    return np.asarray(np.log(chance.clip(1e-4) / (1 - chance).clip(1e-4)))

@@ -46,8 +46,8 @@ def flooders(task: Spans, shards: Shards[Spans]) -> Bools:
     total, n_used, in_gold, n_gold = shards.total(_coverage)
     if not n_used.any():
         return n_used > 0
-    usual = np.quantile(total[n_used > 0] / n_used[n_used > 0], 0.5, method="lower")
-    usual = max(usual, in_gold / (n_gold + 3))
+    median = np.quantile(total[n_used > 0] / n_used[n_used > 0], 0.5, method="lower")
+    usual = max(float(median), in_gold / (n_gold + 3))
     return np.asarray((total + usual) / (task.per_worker + 1) > max(_NEARLY_ALL, _TIMES_USUAL * usual))
 
 

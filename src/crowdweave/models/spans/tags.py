@@ -66,7 +66,8 @@ class Tags:
 
     def counts(self, truth: Floats) -> Floats:
         """Count workers by true tags by steps."""
-        return np.moveaxis((self.steps.T @ truth).reshape(-1, *_STEPS, truth.shape[1]), -1, 1)
+        counts: Floats = self.steps.T @ truth
+        return np.moveaxis(counts.reshape(-1, *_STEPS, truth.shape[1]), -1, 1)
 
     def scores(self, by_piece: Floats) -> Floats:
         """From pieces by tags, add up how much better each candidate's tags score than `OUTSIDE`."""

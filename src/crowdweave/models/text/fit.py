@@ -9,7 +9,7 @@ from crowdweave.core.votes import Reputation
 from crowdweave.engine.shards import Shards
 from crowdweave.models.text.ballots import Ballots, ballots_of
 from crowdweave.models.text.comparisons import central, first_slips, peers_of
-from crowdweave.models.text.habits import Counts, Habits
+from crowdweave.models.text.habits import USUAL_HABITS, Counts, Habits
 from crowdweave.models.text.lessons import learned
 from crowdweave.models.text.pasting import Weighed
 from crowdweave.models.text.question import Runs
@@ -96,7 +96,7 @@ def _rounds(
     aligned: Shards[_Aligned], crowd: Crowd, reputation: Reputation | None, most: int
 ) -> tuple[Shards[Fitted], Crowd, Ending]:
     keys = aligned.total(_Aligned.words).merged()[0]
-    readings, shared = aligned.map(_Aligned.reading, keys, crowd.error), Habits(0)[2:]
+    readings, shared = aligned.map(_Aligned.reading, keys, crowd.error), USUAL_HABITS
     ending = Ending("out of iterations", most, warning=f"{_NAME} had not converged after {most} iterations.")
     for done in range(1, most + 1):
         votes = readings.map(_vote, shared, done)

@@ -9,6 +9,8 @@ from crowdweave.models.text.skill import Skill
 from crowdweave.numerics.arrays import Floats, Ints
 
 USUAL_SHARING, USUAL_ECHO, USUAL_SKIPS = 0.1, 0.3, 0.2
+USUAL_HABITS: tuple[float, ...] = USUAL_SHARING, USUAL_ECHO, USUAL_SKIPS
+"""Those that are the same for every option."""
 FEW_VOTES = 4
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdweave.engine.shards import Shards
-from crowdweave.models.text.habits import FEW_VOTES, USUAL_ECHO, USUAL_SHARING, USUAL_SKIPS, Habits
+from crowdweave.models.text.habits import FEW_VOTES, USUAL_HABITS, USUAL_SKIPS, Habits
 from crowdweave.models.text.reading import Reading, Vote
 from crowdweave.models.text.skill import Crowd, Skill
 from crowdweave.numerics.arrays import Floats, Ints, ratio, sum_by
@@ -48,7 +48,7 @@ def learned(votes: Shards[Vote], crowd: Crowd, n_words: int) -> tuple[Shards[Rea
         _taught, _rate(wrong, true, crowd.error), _rate(right, given, overall), empty, overall
     )
 
-    (hits, trials), priors = taught.total(_by_habit).T, np.array([USUAL_SHARING, USUAL_ECHO, USUAL_SKIPS])
+    (hits, trials), priors = taught.total(_by_habit).T, np.array(USUAL_HABITS)
     shares = (hits + _PRIOR_PAIRS * priors) / (trials + _PRIOR_PAIRS)
     return taught.map(_reading), tuple(shares.clip(0.01, 0.9))
 

@@ -75,10 +75,10 @@ def weighed(shards: Shards[Texts], per_worker: Ints) -> Shards[Weighed]:
     """Say how sincere each label is."""
     hashed = shards.map(_Hashed.of)
     hashed = hashed.map(_Hashed.timed, *_repeated(hashed, int(per_worker.sum())))
-    n_texts, often = hashed.total(_Hashed.variety)
+    n_texts, listed = hashed.total(_Hashed.variety)
     # Those who paste have little variety, so they do not vouch for each other.
     variety = ratio(n_texts, per_worker, empty=0)
-    often, support = hashed.total(_Hashed.support, often.merged()[0], variety).merged()
+    often, support = hashed.total(_Hashed.support, listed.merged()[0], variety).merged()
     return hashed.map(_Hashed.weighed, often, support, variety, per_worker)
 
 
