@@ -5,8 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import crowdweave as cw
-from crowdweave.cluster import job, shuffle
-from crowdweave.cluster.alone import alone
+from crowdweave.cluster import shuffle
 from crowdweave.core.excerpts import with_items
 from crowdweave.core.total import at_hand
 from crowdweave.engine.shards import added
@@ -17,13 +16,6 @@ from tests.cluster.support import assert_same, scattered
 pytestmark = pytest.mark.filterwarnings("ignore::crowdweave.CrowdweaveWarning")
 KINDS = "spans", "boxes", "text"
 CLOSE = {"rel_tol": 1e-6, "abs_tol": 1e-7}
-
-
-@pytest.fixture
-def no_client(monkeypatch):
-    """Several blocks in this process."""
-    monkeypatch.setattr(job, "using", lambda client, run: alone(run))
-    return object()
 
 
 def awkward(kind):
@@ -54,14 +46,14 @@ def both_ways(client, labels, gold, kind, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_blocks_give_the_same_tables(kind, no_client, tmp_path, monkeypatch):
-    spread, _ = both_ways(no_client, *awkward(kind), kind, tmp_path, monkeypatch)
+def test_blocks_give_the_same_tables(kind, no_nodes, tmp_path, monkeypatch):
+    spread, _ = both_ways(no_nodes, *awkward(kind), kind, tmp_path, monkeypatch)
     assert spread.tasks["n_copies"].item() == 2
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("kind", "where"), [("spans", "no_client"), ("boxes", "no_client"), ("text", "client")]
+    ("kind", "where"), [("spans", "no_nodes"), ("boxes", "no_nodes"), ("text", "client")]
 )
 def test_the_plan_the_audit_and_the_report_are_the_same(kind, where, request, tmp_path, monkeypatch):
     results = both_ways(request.getfixturevalue(where), *awkward(kind), kind, tmp_path, monkeypatch)
