@@ -16,7 +16,7 @@ from crowdweave.core.votes import NO_GOLD, Votes
 from crowdweave.kinds.shared.limits import refuse_too_many, refuse_undeclared
 from crowdweave.kinds.shared.voted import Voted
 from crowdweave.kinds.tags.report import disputed_table, tag_charts, tags_right
-from crowdweave.kinds.tags.sets import lists_of, merged_tags, respelled, split_tags
+from crowdweave.kinds.tags.sets import held_in, lists_of, merged_tags, respelled, split_tags
 from crowdweave.numerics.arrays import TIE, Bools, Floats, Ints
 from crowdweave.numerics.logspace import safe_log
 from crowdweave.quality.agreement import set_alpha
@@ -42,7 +42,8 @@ class Tags(Voted, Strict, Editable):
 
     def parse(self, task: Task, known: pl.Series, spelling: Spelling) -> pl.Series:
         texts = dict.fromkeys(as_text(known).drop_nulls().unique(), 1)
-        given = {spelling.key(tag): tag for text in as_text(task.values) for tag in tags_in(text)}
+        tags = dict.fromkeys(tag for text in as_text(task.values) for tag in tags_in(text)) if texts else {}
+        given = {spelling.key(tag): tag for tag in tags}
         spelled = {
             tag: given.get(spelling.key(tag), own) for tag, own in merged_tags(texts, spelling).items()
         }
@@ -64,13 +65,13 @@ class Tags(Voted, Strict, Editable):
 
     def questions(self, task: Task) -> list[Votes]:
         """Whoever skipped the item is in none of them."""
-        sets, questions = (split_tags(task.values), split_tags(task.gold)), []
-        for name, names in self.question_names(text_of(task.name), task.classes):
-            said, gold = (
-                own.list.contains(names[1]).cast(pl.Int64).fill_null(NO_GOLD).to_numpy() for own in sets
-            )
+        said, gold = (held_in(own, task.classes) for own in (task.values, task.gold))
+        questions = []
+        for place, (name, names) in enumerate(self.question_names(text_of(task.name), task.classes)):
+            label = said[place].take(task.label).astype(np.int64)
+            known = np.where(task.has_gold, gold[place], NO_GOLD)
             own = {"name": name, "tag": names[1], "names": names}
-            questions.append(task.asked(Votes, label=said[task.label], gold=gold, n_classes=2, **own))
+            questions.append(task.asked(Votes, label=label, gold=known, n_classes=2, **own))
         return questions
 
     def question_names(self, task: str, classes: pl.Series) -> list[tuple[str, tuple[str, ...]]]:
@@ -122,9 +123,8 @@ class Tags(Voted, Strict, Editable):
         return answers * lift / (answers * lift + 1 - answers)
 
     def agreement(self, task: Task, panels: Panels) -> list[Measure]:
-        sets = split_tags(task.values)
-        holds = np.array([sets.list.contains(tag).to_numpy() for tag in task.classes], bool)
-        return measures(panels, set_alpha(panels, holds.reshape(len(holds), len(sets)).T), "On sets (MASI)")
+        holds = held_in(task.values, task.classes)
+        return measures(panels, set_alpha(panels, holds.T), "On sets (MASI)")
 
     def weight_of_features(self, fit: TaskFit[Floats], item: int) -> tuple[int | None, float, float]:
         assert fit.from_features is not None

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from crowdweave.core.spelling import Spelling, tag_set, tags_in
-from crowdweave.core.values import NO_TAGS, TAG_SEPARATOR, as_text
+from crowdweave.core.values import NO_TAGS, TAG_SEPARATOR, as_text, places
 from crowdweave.numerics.arrays import Bools
 
 
@@ -16,6 +16,14 @@ def split_tags(sets: pl.Series) -> pl.Series:
     tag = pl.element().str.strip_chars()
     lists = as_text(sets).str.split(TAG_SEPARATOR)
     return lists.list.eval(tag.filter(~tag.is_in(["", NO_TAGS]))).list.unique().list.sort()
+
+
+def held_in(sets: pl.Series, tags: pl.Series) -> Bools:
+    """Tags by sets: whether the set holds the tag. A null holds none."""
+    rows = split_tags(sets).to_frame("tag").with_row_index().drop_nulls().explode("tag", empty_as_null=False)
+    holds = np.zeros((len(tags) + 1, len(sets)), bool)  # The last row takes any tag that is not asked about.
+    holds[places(rows["tag"], tags), rows["index"].to_numpy()] = True
+    return holds[:-1]
 
 
 def lists_of(holds: Bools, tags: pl.Series) -> pl.Series:

@@ -3,6 +3,7 @@
 Each fold's gold is taken back out of the workers' statistics before it is predicted.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -154,7 +155,7 @@ def recalibrate(scores: Floats, truth: Ints, usual: Calibration, picking: GoldPi
     return best._replace(offsets=np.zeros(n_classes)) if picking.is_by_class else best
 
 
-def _folds(known: Votes, pool: Pool, tasks: list[Ints]) -> Ints:
+def _folds(known: Votes, pool: Pool, tasks: Sequence[Ints]) -> Ints:
     """Give each item's fold. They are dealt by how well each item fits, so that names do not matter."""
     fit = before_slips(pool.scores_of(known), pool.usual_calibration)[np.arange(known.n_items), known.gold]
     fold = np.empty(known.n_items, int)

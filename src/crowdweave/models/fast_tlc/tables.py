@@ -30,7 +30,7 @@ def ability_of(parameters: TaskParameters) -> Floats:
 def tables(
     tasks: Sequence[Layout], batches: Sequence[Batch], solution: Solution
 ) -> dict[str, Callable[[], Columns]]:
-    fitted = {}
+    fitted: dict[int, tuple[Response, Floats]] = {}
     for batch in batches:
         own = solution.fitted(batch)
         fitted |= {
