@@ -1,6 +1,6 @@
 """Who should give a plan's labels, who must not, and what they cost. Workers are numbered over all tasks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from crowdweave.core.fit import Columns, TaskFit
 from crowdweave.core.labels import Task, Total
 from crowdweave.core.prices import Prices
 from crowdweave.numerics.arrays import Floats, Ints
-from crowdweave.pipeline.named import Named
+from crowdweave.pipeline.named import Named, rows_by_task
 from crowdweave.pipeline.outcome import Outcome
 from crowdweave.quality.assessment import assess
 from crowdweave.quality.plan import invitations, seen_by
@@ -42,9 +42,9 @@ def staffing_of(outcome: Outcome, named: Named, n_invited: Ints) -> Staffing:
     staffing, barred = Staffing([[] for _ in item], [[] for _ in item], ids), range(len(workers), len(ids))
     if not len(item):
         return staffing
-    for task, rows, (ranked, stopped) in zip(
-        named.labels.tasks, named.rows, _standings(outcome), strict=True
-    ):
+    by_task = {place: rows for place, rows in enumerate(named.rows) if len(rows)}
+    for (place, rows), (ranked, stopped) in zip(by_task.items(), _standings(outcome, by_task), strict=True):
+        task = named.labels.tasks[place]
         for row, invited in zip(
             rows, invitations(task.layout, item[rows], n_invited[rows], ranked), strict=True
         ):
@@ -81,24 +81,23 @@ def _judged(outcome: Outcome, task: Task, fit: TaskFit[Any], total: Total) -> Co
     return judge_workers(task, fit, outcome.findings_on(task))
 
 
-def _standings(outcome: Outcome) -> list[_Standing]:
-    """Rank the workers for each task. One who is stopped in any task is so in all that do not keep them.
+def _standings(outcome: Outcome, places: Iterable[int]) -> Iterator[_Standing]:
+    """Rank the workers for these tasks. One who is stopped in any task is so in all that do not keep them.
 
     A model that predicts ability ranks them, even those who have not done the task. Otherwise the low end of
     their accuracy does, so that a lucky few labels lead nobody. Those to watch come last.
     """
     tasks, n_workers = outcome.labels.tasks, len(outcome.labels.workers)
     judged = outcome.each(partial(_judged, outcome))
-    predicted = [build() for build in outcome.details.get("abilities", ())]
+    predicted = [_by_task(build(), len(tasks)) for build in outcome.details.get("abilities", ())]
     stopped_anywhere = np.zeros(n_workers, bool)
     for task, own in zip(tasks, judged, strict=True):
         stopped_anywhere[task.layout.members] |= own["verdict"] == "stop inviting"
-    standings = []
-    for task, own in zip(tasks, judged, strict=True):
-        members, score = task.layout.members, np.full(n_workers, np.nan)
+    for place in places:
+        own, members, score = judged[place], tasks[place].layout.members, np.full(n_workers, np.nan)
         score[members] = np.nan_to_num(own["low"], nan=-1)
-        for table in predicted:
-            if (rows := table["task"] == task.layout.task).any():
+        for table, by_task in predicted:
+            if len(rows := by_task[place]):
                 # A task of tags has a row for each tag.
                 totals, n = (
                     np.bincount(table["worker"][rows], v, n_workers) for v in (table["ability"][rows], None)
@@ -108,7 +107,8 @@ def _standings(outcome: Outcome) -> list[_Standing]:
         stopped[members[own["verdict"] == "keep"]] = False
         watched[members] = own["verdict"] == "watch"
         order = np.lexsort((-score, watched))
-        standings.append(
-            _Standing(order[(np.isfinite(score) & ~stopped)[order]], np.flatnonzero(stopped).tolist())
-        )
-    return standings
+        yield _Standing(order[(np.isfinite(score) & ~stopped)[order]], np.flatnonzero(stopped).tolist())
+
+
+def _by_task(table: Columns, n_tasks: int) -> tuple[Columns, list[Ints]]:
+    return table, rows_by_task(table["task"], n_tasks)

@@ -24,21 +24,21 @@ class Named(NamedTuple):
     @property
     def rows(self) -> list[Ints]:
         """Each task's."""
-        return _rows_by_task(self.owner, len(self.labels.tasks))
+        return rows_by_task(self.owner, len(self.labels.tasks))
 
 
 def named_items(outcome: Outcome, owner: Ints, ids: pl.Series) -> Named:
-    rows, item = _rows_by_task(owner, len(outcome.labels.tasks)), np.zeros(len(owner), int)
+    rows, item = rows_by_task(owner, len(outcome.labels.tasks)), np.zeros(len(owner), int)
 
     def fetch(task: Task, _: Any, total: Total) -> Task:
         own = rows[task.layout.task]
         found = named_in(total, wanted := ids.gather(own))
-        item[own] = places(wanted, found.items)
+        item[own] = places(wanted, found.items) if len(own) else 0
         return found
 
     return Named(with_tasks(outcome.labels, outcome.each(fetch)), owner, item)
 
 
-def _rows_by_task(owner: Ints, n_tasks: int) -> list[Ints]:
+def rows_by_task(owner: Ints, n_tasks: int) -> list[Ints]:
     ends = offsets_of(np.bincount(owner, minlength=n_tasks))[1:-1]
     return np.split(np.argsort(owner, kind="stable"), ends)

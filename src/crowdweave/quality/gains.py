@@ -156,11 +156,10 @@ def walks(up: Floats, down: Floats) -> list[Floats]:
     """After m = 1, 2, ... labels: for each ease, the chance of each lead of the truth from -m to m."""
     tables: list[Floats] = [np.ones((len(up), 1))]
     for _ in range(MOST_MORE):
-        steps = enumerate((down, 1 - up - down, up))
-        moved = [
-            np.pad(tables[-1], ((0, 0), (shift, 2 - shift))) * chance[:, None] for shift, chance in steps
-        ]
-        tables.append(np.sum(moved, axis=0))
+        moved = np.zeros((len(up), tables[-1].shape[1] + 2))
+        for shift, chance in enumerate((down, 1 - up - down, up)):
+            moved[:, shift : shift + tables[-1].shape[1]] += tables[-1] * chance[:, None]
+        tables.append(moved)
     return tables[1:]
 
 
