@@ -1,4 +1,5 @@
 import logging
+import os
 
 import numpy as np
 import polars as pl
@@ -60,3 +61,25 @@ def both_ways(client, folder, *arguments, **settings):
     spread = cw.aggregate(folder, *arguments, client=client, **settings)
     assert_same(spread, cw.aggregate(folder, *arguments, **settings))
     return spread
+
+
+def aws_settings(endpoint, secret, key="writer"):
+    """Give a whole environment for AWS's libraries, which then reach nothing but `endpoint`."""
+    return {
+        "AWS_ENDPOINT_URL": endpoint,
+        "AWS_ACCESS_KEY_ID": key,
+        "AWS_SECRET_ACCESS_KEY": secret,
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "BOTO_CONFIG": os.devnull,
+        "NO_PROXY": "*",
+    }
+
+
+def use_aws(monkeypatch, settings):
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)

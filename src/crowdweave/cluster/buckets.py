@@ -3,11 +3,12 @@
 Each process finds its own credentials, as AWS's tools do. None is sent to a node or put in a message.
 """
 
+import io
 import os
 import re
 import tempfile
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -38,12 +39,16 @@ def bucket_place(address: str) -> "BucketPlace":
     return BucketPlace(_SCHEME + match[1].rstrip("/"))
 
 
+def may_ask_metadata(environment: Mapping[str, str]) -> bool:
+    """AWS's libraries ask a cloud's metadata address unless told not to. We ask only if told to."""
+    return environment.get("AWS_EC2_METADATA_DISABLED", "").lower() == "false"
+
+
 def session() -> Any:
-    """Make AWS's session, which asks the machine's metadata address for credentials only if told to."""
     from aiobotocore.session import AioSession
 
     own = AioSession()
-    if os.environ.get("AWS_EC2_METADATA_DISABLED", "").lower() != "false":
+    if not may_ask_metadata(os.environ):
         own.get_component("credential_provider").remove("iam-role")
     return own
 
@@ -78,7 +83,7 @@ class BucketPlace(Place):
     @contextmanager
     def opened(self) -> Iterator[BinaryIO]:
         with self._storage("read") as storage, storage.open(self.address, block_size=2**22) as file:
-            yield file
+            yield io.BufferedReader(file)
 
     @contextmanager
     def on_disk(self, spans: Sequence[Span]) -> Iterator[Path]:
