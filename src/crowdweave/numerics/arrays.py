@@ -28,8 +28,10 @@ def sum_by(group: Ints, values: Floats | Bools | Ints, n_groups: int) -> Floats:
     width = values.shape[1]
     if width <= _NARROW:
         return np.stack([sum_by(group, column, n_groups) for column in values.T], axis=1)
-    cells = (group[:, None] * width + np.arange(width)).ravel()
-    return sum_by(cells, values.ravel(), n_groups * width).reshape(n_groups, width)
+    from scipy.sparse import csc_array
+
+    adding = csc_array((np.ones(len(group)), group, np.arange(len(group) + 1)), (n_groups, len(group)))
+    return np.asarray(adding @ values)
 
 
 def ratio(top: Floats | Ints, bottom: Floats | Ints, empty: float = np.nan) -> Floats:

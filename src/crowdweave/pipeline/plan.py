@@ -99,7 +99,7 @@ def planned(
         message = (
             f"An error of {target:.1%} is beyond {cause}: this plan is expected to reach {rates[-1]:.1%}."
         )
-        warn(message, depth=2)
+        warn(message, depth=3)
     if n_doubted:
         doubt = (
             f"{counted(n_doubted, 'answer')} cannot be trusted, so their error is unknown. "

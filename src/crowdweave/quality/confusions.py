@@ -50,10 +50,14 @@ def worker_confusions(graded: Total, pairs: Pairs, accuracy: Floats) -> Columns:
     return {name: values[order] for name, values in {**columns, "others_share": theirs}.items()}
 
 
-def _truths(task: Task, own: Graded) -> tuple[Floats | int, Floats, Floats]:
-    """Count the pairs by true classes, on any gold and elsewhere, and then each worker's labels."""
+def _truths(task: Task, own: Graded) -> tuple[Any, Floats, Floats]:
+    """Count the pairs by true classes, sparsely on gold and then elsewhere, and each worker's labels."""
+    from scipy.sparse import csr_array
+
     (reference,), weight, on_gold = own.answers.references, own.weight, own.checks.on_gold
-    known = reference.cells(weight * on_gold) if on_gold.any() else 0
+    votes = reference.votes
+    places = votes.pairs.code[on_gold], votes.gold[task.layout.item[on_gold]]
+    known = csr_array((weight[on_gold], places), (len(votes.pairs.worker), votes.n_classes))
     return known, reference.cells(weight * ~on_gold), task.layout.by_worker(weight)
 
 
@@ -66,13 +70,13 @@ def _truths_behind(known: Any, cells: Floats, n: Floats, pairs: Pairs, accuracy:
     on_diagonal, given = (np.arange(len(cells)), pairs.label), row_sums(cells)
     cells[on_diagonal] = 0
     wrong, due = row_sums(cells), (1 - np.nan_to_num(accuracy, nan=1)) * n
-    if np.ndim(known):
-        due -= sum_by(pairs.worker, row_sums(known) - known[on_diagonal], len(n))
+    (pair, truth), count = (known := known.tocoo()).coords, known.data
+    due -= sum_by(pairs.worker[pair], count * (truth != pairs.label[pair]), len(n))
     factor = ratio(due.clip(0), sum_by(pairs.worker, wrong, len(n)), empty=0)[pairs.worker]
     factor = np.minimum(factor, ratio(given, wrong, empty=0))
     cells *= factor[:, None]
     cells[on_diagonal] = given - wrong * factor
-    cells += known
+    cells[pair, truth] += count
     return cells
 
 
