@@ -40,30 +40,28 @@ class Size(NamedTuple):
 
 # The empty job, the small one and the large one. Tasks and workers bring their own labels with them.
 SIZES = {
-    "tasks": [Size(tasks=2), *(Size(tasks=n) for n in (20, 200))],
-    "tags": [Size(tags=2), *(Size(items=500, workers=50, tags=n) for n in (20, 200))],
-    "classes": [Size(), *(Size(items=4000, workers=100, classes=n) for n in (100, 1000))],
-    "workers": [Size(), *(Size(items=8 * n, workers=n) for n in (500, 5000))],
+    "tasks": [Size(tasks=2), *(Size(tasks=n) for n in (10, 100))],
+    "tags": [Size(tags=2), *(Size(items=300, workers=30, tags=n) for n in (10, 100))],
+    "classes": [Size(), *(Size(items=1000, workers=50, classes=n) for n in (50, 500))],
+    "workers": [Size(), *(Size(items=8 * n, workers=n) for n in (300, 3000))],
 }
 COMMANDS = {
-    "aggregate": ["aggregate labels.csv --gold gold.csv -o out"],
-    "plan": ["plan labels.csv --budget 100 -o out"],
-    "audit": ["audit start audit.db labels.csv", "audit next audit.db", "audit finish audit.db -o out"],
-    "agreement": ["agreement labels.csv"],
-    "rate": ["rate labels.csv --gold gold.csv --drawn random"],
-    "compare": ["compare labels.csv --gold gold.csv --drawn random --by system --pair prompt"],
-    "panels": ["panels labels.csv --gold gold.csv"],
-    "substitute": ["substitute labels.csv --judge judge"],
+    "aggregate": ["aggregate {labels} --gold gold.csv -o out"],
+    "plan": ["plan {labels} --budget 100 -o out"],
+    "audit": ["audit start audit.db {labels}", "audit next audit.db", "audit finish audit.db -o out"],
+    "agreement": ["agreement {labels}"],
+    "rate": ["rate {labels} --gold gold.csv --drawn random"],
+    "compare": ["compare {labels} --gold gold.csv --drawn random --by system --pair prompt"],
+    "panels": ["panels {labels} --gold gold.csv"],
+    "substitute": ["substitute {labels} --judge judge"],
     "rank": ["rank pairs.csv -o out"],
-    "train": ["train labels.csv --features features.csv {learn} -o model.zip"],
+    "train": ["train {labels} --features features.csv {learn} -o model.zip"],
     "predict": ["predict trained.zip features.csv -o out"],
-    "history": ["history add history.db labels.csv --gold gold.csv", "history show history.db"],
-    "convert": ["convert labels.csv"],
-    "review": ["review labels.csv --port 0 --no-browser"],
+    "history": ["history add history.db {labels} --gold gold.csv", "history show history.db"],
+    "convert": ["convert {labels}"],
+    "review": ["review {labels} --port 0 --no-browser"],
 }
-QUICK_TRAINING = (
-    "train labels.csv --features features.csv {learn} --model majority --penalty 1 -o trained.zip"
-)
+QUICK_TRAINING = "train {labels} --features features.csv {learn} --model majority --penalty 1 -o trained.zip"
 
 
 def write_job(size, folder):
@@ -111,12 +109,13 @@ def run(lines, size):
 
     for path in Path().glob("*.db"):
         path.unlink()
+    labels = "labels.csv" + " --kind tags" * bool(size.tags)
     learn = "--learn t0" + " --tag c0" * bool(size.tags)
     started = time.process_time()
     with Path(os.devnull).open("w", encoding="utf-8") as nowhere, mock.patch.object(Server, "run"):
         for line in lines:
             with contextlib.redirect_stdout(nowhere), contextlib.redirect_stderr(said := io.StringIO()):
-                failed = main(line.format(learn=learn).split(), standalone_mode=False)
+                failed = main(line.format(labels=labels, learn=learn).split(), standalone_mode=False)
             if failed:
                 raise RuntimeError(f"{line}: {said.getvalue()[-500:]}")
     return time.process_time() - started
