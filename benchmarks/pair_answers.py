@@ -57,9 +57,10 @@ def held_out(name, most):
             in_item_order(train).select(pl.int_range(pl.len()).over("item") < most).to_series()
         )
         result = cw.aggregate(train)
-        pairs = result._outcome.fits[0].answers.inferred.pairs
+        inferred = result._outcome.fits[0].answers.inferred
         answer = result.answers["label"].replace_strict(OUTCOMES, range(4)).to_numpy()
-        answers = result.answers.with_columns(foreseen=(pairs.states * pairs.responses[answer]).sum(axis=1))
+        foreseen = (inferred.pairs.states * inferred.lesson.responses[answer]).sum(axis=1)
+        answers = result.answers.with_columns(foreseen=foreseen)
         test = in_item_order(rows.filter(fold == part)).join(answers, on="item")
         matched = (test["said"] == test["label"]).sum()
         totals += len(test), vote_credit(train, test).sum(), matched, test["foreseen"].sum()

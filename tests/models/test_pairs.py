@@ -15,7 +15,7 @@ from benchmarks.pair_crowds import arena, covered, rankings
 from crowdweave.core.votes import Reputation
 from crowdweave.engine.run import Run
 from crowdweave.models.pairs import crowd, joint, uncertainty, workers
-from crowdweave.models.pairs.rows import Rows, ballot_weights
+from crowdweave.models.pairs.census import census_of, counted
 from crowdweave.models.pairs.standings import GUESSING, ONE_SIDED, RECORD, RELIABLE, REVERSED
 
 pytestmark = pytest.mark.filterwarnings("ignore::crowdweave.CrowdweaveWarning")
@@ -26,7 +26,7 @@ def asked(rows):
 
 
 def fitted(question, **changes):
-    return joint.fit_standings([replace(question, **changes)], Run())[0].answers
+    return joint.fit_standings([replace(question, **changes)], Run())[0].overall
 
 
 @pytest.fixture
@@ -71,9 +71,13 @@ def test_a_workers_type_is_as_quadrature_has_it(slope, bias):
     leads, shown = rng.normal(0, 1.2, n), rng.choice([-1.0, 1.0], n)
     lean = (rng.random(n) < expit(slope * leads + bias * shown)) - 0.5
     prior = crowd.prior_of(crowd.usual_crowd(-np.inf), np.zeros((1, len(RECORD))))
-    beliefs, rows = workers.first_beliefs(prior), Rows(np.array([n]), np.arange(n), lean, shown, None, True)
+    rows = pl.DataFrame(
+        {"item": range(n), "left": 0, "right": 1, "label": np.where(lean > 0, "left", "right")}
+    )
+    beliefs, shard = workers.first_beliefs(prior), counted(replace(asked(rows), shown=shown))
     for _ in range(10):
-        beliefs = workers.improve_beliefs(rows, leads, prior, beliefs)
+        sums = workers.looking(shard.rows, leads, workers.looking_traits(beliefs), np.zeros(1))
+        beliefs = workers.improve_beliefs(census_of(shard)[0], sums, prior, beliefs)
 
     grid = norm.ppf((np.arange(200) + 0.5) / 200)
 
@@ -134,8 +138,8 @@ def test_a_label_does_not_vouch_for_its_author():
     rows = pl.DataFrame({"chosen": [f"a{n}" for n in range(500)], "rejected": [f"b{n}" for n in range(500)]})
     fit = joint.fit_standings([asked(rows)], Run())[0]
     assert fit.ending.state == "converged"
-    assert fit.answers.workers.types[0, RELIABLE] == pytest.approx(0.8, abs=0.02)
-    assert 0 < fit.answers.score[:500].min() < 0.5
+    assert fit.overall.workers.types[0, RELIABLE] == pytest.approx(0.8, abs=0.02)
+    assert 0 < fit.overall.score[:500].min() < 0.5
 
 
 def test_a_baseline_that_keeps_its_side_keeps_its_lead():
@@ -143,12 +147,12 @@ def test_a_baseline_that_keeps_its_side_keeps_its_lead():
     question = asked(rows.with_columns(label=np.where(np.arange(len(rows)) % 5, "left", "right")))
     found = fitted(question)
     assert found.weighs_workers
-    assert found.gap.mean() == pytest.approx(np.log(4), abs=0.1)
+    assert found.score[0] - found.score[1:].mean() == pytest.approx(np.log(4), abs=0.1)
 
 
 def test_a_ballots_pairs_weigh_what_they_tell():
     question = asked(rankings(ballots=3, size=5).rows)
-    assert ballot_weights(question) == pytest.approx(3 / 6)
+    assert question.weight == pytest.approx(3 / 6)
     together = asked(rankings(ballots=60).rows)
     apart = fitted(together, ballot=np.full(together.n_labels, -1), prompt=np.full(together.n_items, -1))
     assert (fitted(together).uncertainty.error > 1.2 * apart.uncertainty.error).all()

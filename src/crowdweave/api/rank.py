@@ -17,7 +17,7 @@ from crowdweave.encoding.declarations import declare
 from crowdweave.engine.run import Progress, Run, ignore_progress, seed_of
 from crowdweave.kinds.pair import Pair
 from crowdweave.models.auto import Auto
-from crowdweave.pipeline import board, board_words
+from crowdweave.pipeline import board, board_words, tables
 from crowdweave.pipeline.board_forecasts import predictions
 from crowdweave.pipeline.job import Job, run_job
 from crowdweave.pipeline.outcome import Outcome
@@ -40,7 +40,8 @@ def rank(
 
     Args:
         comparisons: A path, a frame or `Labels`, such as a table of `[task,] [item,] worker, left, right,
-            label`, where the item is the prompt. Or a `Result` of these, which is not fitted again.
+            label`, where the item is the prompt. Or a `Result` of these, which is not fitted again,
+            and may be a cluster's.
         gold: Known outcomes of some pairs. They show who is reliable.
         control: One or more inputs that each side has, whose effect is kept out of the scores. "length"
             reads `left_length` and `right_length`, or else counts the characters of the two texts.
@@ -158,7 +159,7 @@ class Board:
 
     @property
     def _outcome(self) -> Outcome:
-        return self._result._outcome
+        return self._result._found
 
     @cached_property
     def _reported(self) -> Result:
@@ -179,7 +180,9 @@ class Board:
 
     @cached_property
     def _workers(self) -> pl.DataFrame:
-        return board.workers(self._outcome, self._boards)
+        return board.workers(
+            self._outcome.labels, self._boards, self._result._polars("workers", tables.workers)
+        )
 
     def _styled(self, table: pl.DataFrame) -> Table:
         return styled(table, self._outcome.labels.style)
@@ -193,5 +196,5 @@ class Board:
         return card_of(self._boards, self._scores, self._effects, self.warnings)
 
     def __repr__(self) -> str:
-        n_candidates = sum(own.inferred.asked.n_candidates for own in self._boards)
+        n_candidates = sum(len(own.names) for own in self._boards)
         return f"<Board: {counted(n_candidates, 'candidate')} in {counted(len(self._boards), 'task')}>"

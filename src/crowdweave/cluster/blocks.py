@@ -57,7 +57,8 @@ class DaskBlocks(Blocks):
             for part in fit.answers.parts:
                 groups[part.block] += [number, part.future]
         blank = {q.task: replace(fits[q.task], answers=_blank(q)) for each in asked for q in each}
-        common = {q.task: blank[q.task] for each in asked for q in each if isinstance(q, Structure)}
+        structures = (q.task for each in asked for q in each if isinstance(q, Structure))
+        common = {number: replace(blank[number], overall=None) for number in structures}
         # GLAD's table of items is as long as the answers.
         details = {name: parts for name, parts in details.items() if name != "items"}
         blocks = replace(self, futures=self.cluster.over(groups, _answered, common))

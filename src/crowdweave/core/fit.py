@@ -137,6 +137,8 @@ class TaskFit(Generic[Answers]):
     """Set after the fit, and alike for every model."""
     shared: Any = None
     """What a specialist found that is not by item, and that its kind's `join` needs in every block."""
+    overall: Any = None
+    """The same, for what is too large to send. Only the job's own task gets it, and no block."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,6 +41,10 @@ def ratio(top: Floats | Ints, bottom: Floats | Ints, empty: float = np.nan) -> F
     return out
 
 
+def dot(first: Floats, second: Floats) -> float:
+    return float(np.einsum("i,i->", first, second))
+
+
 def row_sums(table: Floats) -> Floats:
     return np.asarray(np.einsum("ij->i", table))
 

@@ -14,9 +14,8 @@ from crowdweave.core.labels import Labels, with_tasks
 from crowdweave.core.values import MISSING, as_text, pick, places
 from crowdweave.kinds.pair import Pair
 from crowdweave.kinds.pair.answers import Inference
-from crowdweave.kinds.pair.sides import candidates_of
+from crowdweave.kinds.pair.sides import Field
 from crowdweave.models.pairs.forecast import beats, is_better
-from crowdweave.models.pairs.ranks import results
 from crowdweave.models.pairs.uncertainty import Z
 from crowdweave.numerics.arrays import Ints
 from crowdweave.pipeline import tables
@@ -33,9 +32,9 @@ class TaskBoard:
 
     inferred: Inference
 
-    @cached_property
+    @property
     def names(self) -> pl.Series:
-        return candidates_of(self.inferred.task).names
+        return cast(Field, self.inferred.task.survey).names
 
     @cached_property
     def order(self) -> Ints:
@@ -83,7 +82,7 @@ def _stacked(
 def scores(labels: Labels, boards: list[TaskBoard]) -> pl.DataFrame:
     def columns(board: TaskBoard) -> dict[str, Any]:
         standings, ranked = board.inferred.standings, board.inferred.board
-        counts = results(board.inferred.asked)
+        counts = standings.results
         by_candidate = {
             "score": standings.score,
             "low": ranked.low,
@@ -156,9 +155,10 @@ def _require_known(boards: list[TaskBoard], candidates: pl.Series) -> None:
         )
 
 
-def workers(outcome: Outcome, boards: list[TaskBoard]) -> pl.DataFrame:
-    names = pick(outcome.labels.task_names, np.array([board.inferred.task.layout.task for board in boards]))
-    return tables.workers(outcome).filter(pl.col("task").is_in(names.implode()))
+def workers(labels: Labels, boards: list[TaskBoard], table: pl.DataFrame) -> pl.DataFrame:
+    """Keep those rows of the table of workers whose task has a board."""
+    names = pick(labels.task_names, np.array([board.inferred.task.layout.task for board in boards]))
+    return table.filter(pl.col("task").is_in(names.implode()))
 
 
 def with_pairs_examined(outcome: Outcome, cautions: list[str]) -> Outcome:
@@ -168,6 +168,7 @@ def with_pairs_examined(outcome: Outcome, cautions: list[str]) -> Outcome:
         for task in outcome.labels.tasks
     ]
     outcome = replace(outcome, labels=with_tasks(outcome.labels, tasks))
-    fits, more = examined(tasks, outcome.fits, outcome.totals, outcome.run, outcome.blocks.together)
+    with outcome.opened() as live:
+        fits, more = examined(tasks, live.fits, live.totals, live.run, live.blocks.together)
     warnings = dict.fromkeys([*alarms(tasks, fits), *cautions, *outcome.warnings, *more])
     return replace(outcome, fits=fits, warnings=tuple(warnings))

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import polars as pl
 
 from crowdweave.core.errors import counted
 from crowdweave.core.values import as_text
 from crowdweave.kinds.pair.troubles import has_two_camps
-from crowdweave.models.pairs.question import RIGHT
 from crowdweave.models.pairs.standings import RELIABLE, REVERSED
 from crowdweave.pipeline.board import TaskBoard
 from crowdweave.quality.cautions import subject
@@ -61,15 +59,15 @@ def _troubles(board: TaskBoard) -> Iterator[str]:
         yield _APART
     if standings.uncertainty.is_barely_joined:
         yield _BARELY_JOINED
-    n_sided = np.count_nonzero((asked.shown != 0) & (asked.outcome <= RIGHT))
-    if asked.models_workers and not standings.information.design.tells_side and n_sided >= FEWEST_LABELS:
+    is_told = standings.information.design.extras.tells_side
+    if asked.models_workers and not is_told and standings.census.n_placed >= FEWEST_LABELS:
         yield _FIXED_SIDES
     camps = standings.stranger.types[0, [RELIABLE, REVERSED]]
     if asked.models_workers and not standings.weighs_workers:
         yield _NOBODY_LOOKS
     elif camps.sum() < _LOOKING:
         yield _MOSTLY_BLIND
-    elif has_two_camps(board.inferred):
+    elif has_two_camps(standings):
         yield _TWO_CAMPS
 
 
@@ -89,10 +87,9 @@ def summary(
 
 
 def heading(board: TaskBoard, scores: pl.DataFrame) -> Iterator[str]:
-    asked = board.inferred.asked
-    sizes = map(
-        counted, (len(scores), asked.n_labels, asked.n_workers), ("candidate", "comparison", "worker")
-    )
+    per_worker = board.inferred.standings.census.per_worker
+    counts = len(scores), int(per_worker.sum()), len(per_worker)
+    sizes = map(counted, counts, ("candidate", "comparison", "worker"))
     yield f"{shown(board.inferred.task.name)}: {', '.join(sizes)}"
     if (n_groups := scores["group"].n_unique()) > 1:
         yield f"{n_groups:,} groups never met, and are ranked apart"

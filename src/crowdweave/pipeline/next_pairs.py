@@ -1,16 +1,19 @@
 """The plan for a leaderboard: which candidates to compare next."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
 from crowdweave.core.errors import counted
+from crowdweave.core.fit import TaskFit
 from crowdweave.core.kind import unsupported
-from crowdweave.core.labels import Task
-from crowdweave.core.values import MISSING, factorise, pick
+from crowdweave.core.labels import Task, Total
+from crowdweave.core.values import MISSING, pick
 from crowdweave.encoding.inputs import INPUT
-from crowdweave.kinds.pair.sides import candidates_of
-from crowdweave.models.pairs.gains import own_prompts
-from crowdweave.models.pairs.next_pairs import Buys, next_pairs
+from crowdweave.kinds.pair.prompts import own_prompts, stands_in
+from crowdweave.models.pairs.gains import Prompts
+from crowdweave.models.pairs.next_pairs import next_pairs
 from crowdweave.models.pairs.question import Comparisons
 from crowdweave.pipeline.outcome import Outcome
 from crowdweave.pipeline.plan import Plan
@@ -21,10 +24,10 @@ _JOINS = "joins groups"
 
 def planned_pairs(outcome: Outcome, budget: int, top: int | None) -> Plan:
     """Spend one budget on all the tasks that hold comparisons, wherever it gains most."""
-    labels, parts = outcome.labels, []
-    for task, fit in zip(labels.tasks, outcome.fits, strict=True):
-        if task.kind.asks is Comparisons and isinstance(asked := task.questions[0], Comparisons):
-            parts.append(_rows(task, asked, next_pairs(asked, fit.answers.fitted, budget, top)))
+    labels = outcome.labels
+    with outcome.opened() as live:
+        tasks = [(*own, total) for own, total in zip(live.fitted, live.totals, strict=True)]
+        parts = [_rows(*own, budget, top) for own in tasks if own[0].kind.asks is Comparisons]
     if not parts:
         raise unsupported(labels.tasks[0], "A plan for the order of candidates")
     rows = pl.concat(with_common_types(parts), how="diagonal").rename(lambda name: name.removeprefix(INPUT))
@@ -41,8 +44,10 @@ def planned_pairs(outcome: Outcome, budget: int, top: int | None) -> Plan:
     return Plan(table, summary)
 
 
-def _rows(task: Task, asked: Comparisons, buys: Buys) -> pl.DataFrame:
-    names, ends = candidates_of(task).names, np.sort([buys.first, buys.second], axis=0)
+def _rows(task: Task, fit: TaskFit[Any], total: Total, budget: int, top: int | None) -> pl.DataFrame:
+    prompts, own = own_prompts(stands := total(stands_in), total) or (None, None)
+    buys = next_pairs(fit.answers.fitted, Prompts(own, stands.n_prompts > 1), budget, top)
+    names, ends = task.survey.names, np.sort([buys.first, buys.second], axis=0)
     rows = pl.DataFrame(
         {
             "task": np.full(len(buys.times), task.layout.task),
@@ -53,9 +58,9 @@ def _rows(task: Task, asked: Comparisons, buys: Buys) -> pl.DataFrame:
             "note": pick(pl.Series([_JOINS]), np.where(np.isinf(buys.gain), 0, MISSING)),
         }
     )
-    if (prompts := own_prompts(asked)) is None:
+    if prompts is None or own is None:
         return rows
-    return rows.with_columns(factorise(task.inputs["prompt"])[0][prompts[buys.first]].alias(INPUT + "prompt"))
+    return rows.with_columns(prompts[own[buys.first]].alias(INPUT + "prompt"))
 
 
 def _on_both_sides(pairs: pl.DataFrame) -> pl.DataFrame:

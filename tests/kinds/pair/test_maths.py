@@ -11,7 +11,7 @@ from scipy.special import softmax
 import crowdweave as cw
 from crowdweave.kinds.pair.outlook import _right_after
 from crowdweave.models.pairs import states
-from crowdweave.models.pairs.hints import Hints, Start, habits_of, hints_of
+from crowdweave.models.pairs.hints import Heard, Hints, Start, apart, habits_of, hints_of, said_in, weighed
 from crowdweave.models.pairs.question import OUTCOMES
 from crowdweave.models.pairs.states import ANSWERS, LEADS, Parameters, Sample
 from tests.kinds.pair.crowds import crowd, votes
@@ -62,9 +62,11 @@ def test_the_gradient_is_the_numerical_one(small):
 
 def lead_hints(table):
     task = cw.read(votes(table)).tasks[0]
-    asked, weight = task.questions[0], np.ones(task.layout.n_labels)
-    start = Start(np.zeros(asked.n_candidates), np.zeros(asked.n_items), np.ones(2), np.zeros(2))
-    return hints_of(asked, start, weight, habits_of(asked, weight)).lead[0]
+    asked = task.questions[0]
+    block = weighed(Heard(asked, np.zeros(asked.n_items)), True)
+    start = Start(np.zeros(asked.n_candidates), np.ones(2), np.zeros(2), asked.per_worker, True)
+    sums = apart(block, start, habits := habits_of(said_in(block)))
+    return hints_of(sums, sums.by_candidate, start, habits).lead[0]
 
 
 def test_a_pair_is_foreseen_only_by_what_other_workers_or_other_prompts_say():

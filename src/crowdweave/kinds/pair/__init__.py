@@ -1,8 +1,8 @@
 """Pairs: each label says which of two candidates is better."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -21,11 +21,12 @@ from crowdweave.kinds.pair.report.board import grounds_of
 from crowdweave.kinds.pair.report.conclusion import are_mere_answers, conclusion_of
 from crowdweave.kinds.pair.report.pairs import disputed_table, drawn, outcome_chart
 from crowdweave.kinds.pair.showing import side_by_side
-from crowdweave.kinds.pair.sides import LABELS, SIDES, comparisons_of
-from crowdweave.kinds.pair.troubles import cautions_on, distrust_of
+from crowdweave.kinds.pair.sides import LABELS, SIDES, asked_in, comparisons_of, field_of
+from crowdweave.kinds.pair.troubles import troubles_of
 from crowdweave.kinds.pair.workers import SKILL, assessed, suspected
 from crowdweave.kinds.shared.counts import share_of
 from crowdweave.models.pairs.question import Comparisons
+from crowdweave.models.pairs.standings import recounted
 from crowdweave.numerics.arrays import Floats, Ints
 from crowdweave.quality.agreement import nominal_alpha
 from crowdweave.quality.agreement_table import Agreeing, Measure, measures
@@ -57,6 +58,7 @@ class Pair(
     """Whether only the leaderboard is wanted, so that the pairs' own answers need not be examined."""
 
     resolve = staticmethod(outcomes.winners_as_sides)
+    survey = staticmethod(field_of)
     written = staticmethod(as_shown)
     spelled_out = staticmethod(outcomes.chosen_and_rejected)
     standardised, restored = staticmethod(records.standardised), staticmethod(records.from_stored)
@@ -82,12 +84,24 @@ class Pair(
     def classes(self, task: Task) -> pl.Series:
         return LABELS
 
+    def terms(self, task: Task) -> Mapping[str, int]:
+        return dict(zip(task.values, np.bincount(task.label, minlength=len(task.values)), strict=True))
+
+    def agreed(self, task: Task, terms: Mapping[str, int], spelling: Spelling) -> tuple[Task, list[str]]:
+        values = pl.Series("label", sorted(terms), pl.String)
+        return replace(task, values=values, label=places(task.values, values)[task.label]), []
+
     def questions(self, task: Task) -> list[Comparisons]:
         return [comparisons_of(task, self.controls, self.models_workers)]
 
     def join(self, task: Task, fits: Sequence[TaskFit[Any]]) -> TaskFit[Preferences]:
-        inferred = Inference(task, fits[0].answers)
-        return replace(fits[0], answers=Preferences(inferred, inferred.asked.gold), weigh=inferred.weigh)
+        fit, (standings, lesson) = fits[0], fits[0].shared
+        standings = fit.overall or standings
+        if task.is_gold is not None:
+            standings = recounted(standings, asked_in(task))
+        inferred = Inference(task, fit.answers.gap, standings, lesson)
+        answers, weigh = Preferences(inferred, inferred.asked.gold), inferred.weigh
+        return TaskFit(answers, fit.ability, fit.ending, weigh=weigh if task.layout.n_labels else None)
 
     def decide(self, task: Task, answers: Preferences) -> Decisions:
         return answers.decisions
@@ -101,8 +115,7 @@ class Pair(
     def troubles(
         self, task: Task, fit: TaskFit[Preferences], total: Total
     ) -> tuple[Distrust | None, Sequence[str]]:
-        inferred = fit.answers.inferred
-        return (None, ()) if self.for_board else (distrust_of(task, inferred), [*cautions_on(inferred)])
+        return (None, ()) if self.for_board else troubles_of(task, fit.answers.inferred, total)
 
     def assess(self, task: Task, graded: Total) -> Assessment:
         return assessed(task, graded)
@@ -122,7 +135,7 @@ class Pair(
         return measures(panels, nominal_alpha(panels), "Nominal")
 
     def outlook(self, task: Task, fit: TaskFit[Preferences], total: Total, gives_shares: bool) -> Total:
-        return total.then(outlook_on)
+        return outlook_on(total)
 
     def pack(self, task: Task, fit: TaskFit[Preferences], weighted: Total) -> list[bytes]:
         """Where only some of a worker's labels are new, they get that share of the record."""
@@ -133,14 +146,14 @@ class Pair(
         return [EvidenceRecord(Comparisons, worker, records.unpacked(blobs) * weight)]
 
     def conclusion(self, view: TaskView) -> Conclusion | None:
-        is_wanted = self.for_board or not are_mere_answers(view.fit.answers.inferred)
+        is_wanted = self.for_board or not are_mere_answers(view)
         return conclusion_of(view) if is_wanted else None
 
     def grounds(self, view: TaskView) -> tuple[str, Sequence[Chart | Table]]:
         return grounds_of(view, self.controls)
 
     def showings(self, task: Task) -> Ints:
-        return (cast(Comparisons, task.questions[0]).shown < 0).astype(np.int64)
+        return (asked_in(task).shown < 0).astype(np.int64)
 
     def stored(self, task: Task) -> pl.Series:
-        return records.as_stored(task, cast(Comparisons, task.questions[0]))
+        return records.as_stored(task, asked_in(task))

@@ -1,64 +1,78 @@
 """A task's answers: the leaderboard's fit, and each pair's own answer, worked out when first wanted."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import cast
 
 import numpy as np
 
+from crowdweave.core.caching import cached
 from crowdweave.core.kind import Decisions
 from crowdweave.core.labels import Task
-from crowdweave.kinds.pair.sides import LABELS
-from crowdweave.models.pairs.hints import Start
-from crowdweave.models.pairs.preferences import Preferred, preferred, tempered
+from crowdweave.engine.run import Run
+from crowdweave.engine.shards import Shards
+from crowdweave.kinds.pair.sides import LABELS, asked_in
+from crowdweave.models.pairs.hints import Heard, start_of, turns_of
+from crowdweave.models.pairs.lessons import Lesson, hinted_by, taught
+from crowdweave.models.pairs.preferences import Preferred, preferred
 from crowdweave.models.pairs.question import Comparisons
 from crowdweave.models.pairs.ranks import Leaderboard, leaderboard
 from crowdweave.models.pairs.standings import Standings
-from crowdweave.numerics.arrays import Floats, Ints, leaders, row_maxima, row_sums, sum_by
+from crowdweave.numerics.arrays import Floats, Ints, leaders, row_maxima, row_sums, shares, sum_by
 from crowdweave.quality.checks import LabelChecks, checks_of
-from crowdweave.quality.gold import looks_hand_picked
 
 _SURE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
 class Inference:
-    """All that is inferred of a task's pairs. Settling some of them changes none of it."""
+    """All that is inferred of one block's pairs. Settling some of them changes none of it.
+
+    `standings`, `board` and `lesson` are the whole task's, and the rest is by the block's items or labels.
+    """
 
     task: Task
+    gap: Floats
     standings: Standings
+    told: Lesson | None = None
+    """The `lesson`, if there are other blocks. A lone block teaches itself."""
 
     @property
     def asked(self) -> Comparisons:
-        return cast(Comparisons, self.task.questions[0])
+        return asked_in(self.task)
 
-    @cached_property
+    @cached
     def checks(self) -> LabelChecks:
-        """A worker's two orders of a pair share one label's weight. With no prompts, each stands alone."""
-        asked, usual = self.asked, checks_of(self.task)
-        turn = usual.turn if (asked.prompt >= 0).any() else np.arange(asked.n_labels)
-        has_both = (np.bincount(turn, asked.shown > 0) > 0) & (np.bincount(turn, asked.shown < 0) > 0)
-        weight, has_others = 1 / (1 + has_both[turn]), bool(np.count_nonzero(asked.per_worker) > 1)
-        return LabelChecks(usual.layout, turn, weight, usual.on_gold, is_foreseen=has_others)
+        start, usual = start_of(self.standings), checks_of(self.task)
+        turn, weight = turns_of(self.asked, start.has_prompts)
+        return LabelChecks(usual.layout, turn, weight, usual.on_gold, is_foreseen=start.has_others)
 
-    @cached_property
+    @property
+    def lesson(self) -> Lesson:
+        return self.told or self._taught[0]
+
+    @property
     def pairs(self) -> Preferred:
-        board, weight = self.standings, self.checks.weight
-        start = Start(board.score, board.gap, board.workers.reliability, board.workers.side_bias)
-        weight = weight if self.task.is_gold is None else weight * ~self.task.is_gold
-        return preferred(self.asked, start, self.checks.turn, weight)
+        return self._taught[1]
 
-    @cached_property
+    @cached
+    def _taught(self) -> tuple[Lesson, Preferred]:
+        block = Heard(self.asked, self.gap, self.task.is_gold)
+        if self.told:
+            return self.told, preferred(hinted_by(self.told, block), self.told, Run(threads=1))
+        run = self.standings.information.run
+        lesson, hinted = taught(Shards([block], run), start_of(self.standings), run)
+        return lesson, preferred(hinted.parts[0], lesson, run)
+
+    @cached
     def probabilities(self) -> Floats:
         """Items by outcomes, as sure as any gold that looks drawn at random bears out."""
-        items = self.task.scored[: 0 if looks_hand_picked(self.task) else None]
-        return tempered(self.pairs.probabilities, self.asked.gold, items)
+        power, chances = self.lesson.power, self.pairs.probabilities
+        return chances if power == 1 else shares(chances**power)
 
-    @cached_property
+    @cached
     def board(self) -> Leaderboard:
         return leaderboard(self.standings)
 
-    @cached_property
+    @cached
     def tally(self) -> Floats:
         """Items by outcomes: the plain vote."""
         asked, n = self.asked, len(LABELS)
@@ -88,14 +102,14 @@ class Preferences:
     def fitted(self) -> Standings:
         return self.inferred.standings
 
-    @cached_property
+    @cached
     def probabilities(self) -> Floats:
         """Items by outcomes."""
         table, items = self.inferred.probabilities.copy(), np.flatnonzero(self.known >= 0)
         table[items] = np.eye(len(LABELS))[self.known[items]]
         return table
 
-    @cached_property
+    @cached
     def decisions(self) -> Decisions:
         leads, tally = leaders(self.probabilities), self.inferred.tally
         chosen = np.arange(len(leads)), leads.argmax(axis=1)

@@ -5,11 +5,12 @@ from itertools import product
 
 import numpy as np
 
-from crowdweave.core.labels import Task
+from crowdweave.core.labels import Task, Total
 from crowdweave.kinds.pair.answers import Preferences
 from crowdweave.models.pairs.question import OUTCOMES
 from crowdweave.models.pairs.states import ANSWERS, LEADS, SIZES
-from crowdweave.numerics.arrays import Floats, Ints, row_maxima, row_sums, shares, sum_by
+from crowdweave.numerics.arrays import Floats, Ints, row_maxima, row_sums, shares
+from crowdweave.numerics.keyed import SumsByKey
 from crowdweave.quality.gains import MOST_MORE, Outlook
 
 _STEPS = 40
@@ -17,15 +18,30 @@ _STEPS = 40
 _RAREST = 1e-8
 
 
-def outlook_on(task: Task, answers: Preferences) -> Outlook:
-    pairs, n_labels, is_open = answers.inferred.pairs, task.layout.per_item, ~task.is_fixed
-    steps = (np.sqrt(1 - pairs.probabilities.clip(0, 1)) * _STEPS).astype(int)
-    keys = np.ravel_multi_index([*steps.T, n_labels.clip(max=3)], [_STEPS + 1] * len(OUTCOMES) + [4])
-    distinct, alike = np.unique(keys, return_inverse=True)
-    states = shares(sum_by(alike, pairs.states, len(distinct)))
-    now, *later = (_right_after(states, pairs.responses, more) for more in range(MOST_MORE + 1))
-    mended = ((np.transpose(later) - now[:, None]) / (1 - now[:, None]).clip(1e-12)).clip(0, 1)[alike]
+def outlook_on(total: Total) -> Total:
+    """Have each block hold its `Outlook`."""
+    by_key, (responses, *_) = total(_alike)
+    keys, states = by_key.merged()
+    now, *later = (_right_after(shares(states), responses, more) for more in range(MOST_MORE + 1))
+    mended = ((np.transpose(later) - now[:, None]) / (1 - now[:, None]).clip(1e-12)).clip(0, 1)
+    return total.then(_outlook, keys, mended)
 
+
+def _keys(task: Task, answers: Preferences) -> Ints:
+    steps = (np.sqrt(1 - answers.inferred.pairs.probabilities.clip(0, 1)) * _STEPS).astype(int)
+    sizes = [_STEPS + 1] * len(OUTCOMES) + [4]
+    return np.asarray(np.ravel_multi_index([*steps.T, task.layout.per_item.clip(max=3)], sizes))
+
+
+def _alike(task: Task, answers: Preferences) -> tuple[SumsByKey, list[Floats]]:
+    """Also gives the responses, which are the same in each block."""
+    sums = SumsByKey.of(_keys(task, answers), answers.inferred.pairs.states).merged()
+    return SumsByKey.of(*sums), [answers.inferred.lesson.responses]
+
+
+def _outlook(task: Task, answers: Preferences, keys: Ints, mended: Floats) -> Outlook:
+    pairs, n_labels, is_open = answers.inferred.pairs, task.layout.per_item, ~task.is_fixed
+    mended = mended[np.searchsorted(keys, _keys(task, answers))]
     # Labels mend only the doubt that labels leave, and none that gold has added.
     doubt = 1 - row_maxima(answers.inferred.probabilities)
     mendable = np.minimum(doubt, 1 - row_maxima(pairs.probabilities))

@@ -1,16 +1,18 @@
 """The two sides of each item: its candidates, what they wrote, and the question that they make."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
 
 from crowdweave.core.errors import CrowdweaveError, counted, listed
-from crowdweave.core.labels import Task
+from crowdweave.core.labels import Task, Total
 from crowdweave.core.values import as_numbers, as_text, factorise, places, refuse_huge
 from crowdweave.models.pairs.question import OUTCOMES, Comparisons
 from crowdweave.numerics.arrays import Floats, Ints
+from crowdweave.quality.gold import looks_hand_picked
 from crowdweave.writers.cells import whole_text
 
 SIDES = "left", "right"
@@ -20,12 +22,20 @@ LENGTH = "length"
 """The control that is counted from the answers' texts, where no input has its name."""
 
 
-class Candidates(NamedTuple):
+class Field(NamedTuple):
+    """What every block must know of the whole task. It is the task's `survey`."""
+
     names: pl.Series
-    """Sorted, and in the caller's type."""
-    left: Ints
-    """By item: a place among the names, as is the next."""
-    right: Ints
+    """Of the candidates: sorted, and in the caller's type."""
+    is_gold_typical: bool = True
+
+
+@dataclass(frozen=True)
+class _Names:
+    distinct: pl.Series
+
+    def __add__(self, other: "_Names") -> "_Names":
+        return _Names(pl.concat([self.distinct, other.distinct]).unique())
 
 
 def require_sides(task: Task) -> None:
@@ -36,17 +46,29 @@ def require_sides(task: Task) -> None:
         )
 
 
-def candidates_of(task: Task) -> Candidates:
+def field_of(task: Task, total: Total) -> Field:
+    return Field(total(_names).distinct.sort(), not looks_hand_picked(task, total))
+
+
+def _names(task: Task, _: Any = None) -> _Names:
+    return _Names(_both_sides(task).unique())
+
+
+def _both_sides(task: Task) -> pl.Series:
     require_sides(task)
     left, right = (task.inputs[side] for side in SIDES)
     both = [left, right] if left.dtype == right.dtype else [as_text(left), as_text(right)]
-    names, codes = factorise(pl.concat(both).alias("candidate"))
-    return Candidates(names, codes[: len(left)], codes[len(left) :])
+    return pl.concat(both).alias("candidate")
+
+
+def asked_in(task: Task) -> Comparisons:
+    return cast(Comparisons, task.questions[0])
 
 
 def comparisons_of(task: Task, controls: Sequence[str], models_workers: bool) -> Comparisons:
     """Put the task into arrays. Each control names an input that both sides have."""
-    (names, left, right), n_items = candidates_of(task), len(task.items)
+    names, is_gold_typical = task.survey or Field(_names(task).distinct.sort())
+    n_items, (left, right) = len(task.items), places(_both_sides(task), names).reshape(2, -1)
     return task.asked(
         Comparisons,
         has_gold=task.has_gold,
@@ -56,10 +78,12 @@ def comparisons_of(task: Task, controls: Sequence[str], models_workers: bool) ->
         prompt=factorise(task.inputs["prompt"])[1] if "prompt" in task.inputs else np.full(n_items, -1),
         gold=places(task.gold.cast(pl.String), LABELS),
         controls=np.array([lead_in(task, name) for name in controls]).reshape(len(controls), n_items).T,
+        lot=as_text(task.items).hash().to_numpy(),
         outcome=places(task.values, LABELS)[task.label],
         shown=_shown(task),
         ballot=_ballots(task),
         models_workers=models_workers,
+        is_gold_typical=is_gold_typical,
     )
 
 

@@ -1,13 +1,16 @@
 """Why a task's comparisons may mislead. Pairs labelled once are no such reason: the board joins them."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from crowdweave.core.fit import Distrust
-from crowdweave.core.labels import Task
-from crowdweave.kinds.pair.answers import Inference
+from crowdweave.core.labels import Task, Total
+from crowdweave.kinds.pair.answers import Inference, Preferences
+from crowdweave.models.pairs.lessons import is_shared
 from crowdweave.models.pairs.question import LEFT, RIGHT
+from crowdweave.models.pairs.rows import LEAN
 from crowdweave.models.pairs.standings import RELIABLE, REVERSED, Standings
 from crowdweave.numerics.arrays import Bools, leaders
 from crowdweave.numerics.intervals import CLEARLY
@@ -31,30 +34,51 @@ _ONE_SIDE = (
 _UNFINISHED = "ran out of iterations while its pairs' own answers were fitted, so their confidence is rough."
 
 
-def distrust_of(task: Task, inferred: Inference) -> Distrust | None:
-    asked = inferred.asked
-    if at_chance(task, as_classes=True) and not _stands_out(inferred.standings).any():
-        return AT_CHANCE
+class _Sums(NamedTuple):
+    n_led: int
+    """The gold items whose vote alone leads to their gold."""
+    n_misled: int
+    n_labelled: int
+    n_shared: int
+    n_on_left: int
+    """The choices of what was shown on the left."""
+
+
+def troubles_of(task: Task, inferred: Inference, total: Total) -> tuple[Distrust | None, list[str]]:
+    sums = total(_sums)
+    return _distrust(task, inferred, total, sums), [*_cautions(inferred, sums)]
+
+
+def _sums(task: Task, answers: Preferences) -> _Sums:
+    asked, inferred = answers.inferred.asked, answers.inferred
     # A vote for a side where the gold has a tie is no sign of a reversed crowd.
     items = task.scored[asked.gold[task.scored] <= RIGHT]
     leads = leaders(inferred.tally[items][:, [LEFT, RIGHT]])
     is_led = leads[np.arange(len(items)), asked.gold[items]]
-    if evidence := contradicted([GoldSums((is_led & ~leads.all(axis=1)).sum(), (~is_led).sum())])[0]:
+    marks = is_led & ~leads.all(axis=1), ~is_led, asked.per_item, is_shared(asked, inferred.checks.weight)
+    return _Sums(*map(int, map(np.count_nonzero, (*marks, LEAN[asked.outcome] * asked.shown > 0))))
+
+
+def _distrust(task: Task, inferred: Inference, total: Total, sums: _Sums) -> Distrust | None:
+    standings = inferred.standings
+    if at_chance(task, total, as_classes=True) and not _stands_out(standings).any():
+        return AT_CHANCE
+    if evidence := contradicted([GoldSums(sums.n_led, sums.n_misled)])[0]:
         return CONTRADICTED._replace(evidence=evidence)
-    if has_two_camps(inferred):
+    if has_two_camps(standings):
         return TWO_CAMPS
-    is_weak = (inferred.pairs.reliability < _LEAST_RELIABILITY) & (asked.per_worker >= FEWEST_LABELS)
-    if 2 * (n := np.count_nonzero(is_weak)) > (n_workers := np.count_nonzero(asked.per_worker)):
+    per_worker = standings.census.per_worker
+    is_weak = (inferred.lesson.reliability < _LEAST_RELIABILITY) & (per_worker >= FEWEST_LABELS)
+    if 2 * (n := np.count_nonzero(is_weak)) > (n_workers := np.count_nonzero(per_worker)):
         return GUESSING._replace(evidence=f"that is about {n:,} of {n_workers:,}")
     return None
 
 
-def has_two_camps(inferred: Inference) -> bool:
+def has_two_camps(standings: Standings) -> bool:
     """Whether so many workers are reversed that they may be the ones who are right, and gold cannot say."""
-    standings = inferred.standings
     camps = standings.stranger.types[0, [RELIABLE, REVERSED]]
     is_split = standings.weighs_workers and camps.sum() >= _CAMP and camps.min() > _CAMP * camps.sum()
-    return bool(is_split and inferred.asked.has_gold.sum() < FEWEST_LABELS)
+    return bool(is_split and standings.census.n_gold < FEWEST_LABELS)
 
 
 def _stands_out(standings: Standings) -> Bools:
@@ -62,15 +86,11 @@ def _stands_out(standings: Standings) -> Bools:
     return np.asarray(np.abs(standings.score) > CLEARLY * standings.uncertainty.error)
 
 
-def cautions_on(inferred: Inference) -> Iterator[str]:
-    asked, checks = inferred.asked, inferred.checks
-    is_labelled = asked.per_item > 0
-    n_shared = np.count_nonzero(is_labelled & ((asked.by_item(checks.weight) > 1) | asked.has_gold))
-    if n_shared < min(3 * FEWEST_LABELS, is_labelled.sum() / 2):
+def _cautions(inferred: Inference, sums: _Sums) -> Iterator[str]:
+    if sums.n_shared < min(3 * FEWEST_LABELS, sums.n_labelled / 2):
         yield _LABELLED_ONCE
-    placed = (asked.outcome <= RIGHT) & (asked.shown != 0)
-    on_left = (asked.outcome[placed] == LEFT) == (asked.shown[placed] > 0)
-    if len(on_left) >= 3 * FEWEST_LABELS and abs(on_left.mean() - 0.5) > ONE_ANSWER - 0.5:
+    n_placed = inferred.standings.census.n_placed
+    if n_placed >= 3 * FEWEST_LABELS and abs(sums.n_on_left / n_placed - 0.5) > ONE_ANSWER - 0.5:
         yield _ONE_SIDE
-    if not inferred.pairs.has_converged:
+    if not inferred.lesson.has_converged:
         yield _UNFINISHED

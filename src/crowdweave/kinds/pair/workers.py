@@ -4,7 +4,8 @@ A label is held against gold, or else against all that the other workers and the
 So a worker can be judged who never shares a pair with another.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +13,11 @@ from crowdweave.core.errors import counted
 from crowdweave.core.kind import SkillWords
 from crowdweave.core.labels import Task, Total
 from crowdweave.kinds.pair.answers import Inference, Preferences
-from crowdweave.kinds.pair.habits import flips, never_choosing, reversed_in, sides
+from crowdweave.kinds.pair.habits import Sided, flips, never_choosing, reversed_in, sided_in, sides
 from crowdweave.kinds.pair.sides import LABELS
+from crowdweave.models.pairs.lessons import Lesson
 from crowdweave.models.pairs.question import LEFT, RIGHT
-from crowdweave.models.pairs.rows import ballot_weights
-from crowdweave.models.pairs.standings import RELIABLE
+from crowdweave.models.pairs.standings import RELIABLE, Standings
 from crowdweave.models.pairs.states import ANSWERS
 from crowdweave.numerics.arrays import Floats, leaders, sum_by
 from crowdweave.quality.accuracy import CreditMoments, credits_given
@@ -52,24 +53,34 @@ def _credited(_: Task, own: Graded) -> Graded:
     left, picked = _left_is_better(inferred, checks), asked.outcome <= RIGHT
     if_right = np.stack([left, 1 - left])
     credits = credits_given(if_right, if_right[::-1], asked.outcome.clip(max=RIGHT), _PIVOT)
-    credits *= checks.counted * picked * ballot_weights(asked)
+    credits *= checks.counted * picked * (1 if asked.weight is None else asked.weight)
     return own._replace(checks=checks, credits=CreditMoments(*credits))
 
 
-def _inferred(_: Task, own: Graded) -> Inference:
-    inferred: Inference = own.answers.inferred
-    return inferred
+@dataclass(frozen=True)
+class _Fitted:
+    """What every block knows alike, so that adding keeps the first's."""
+
+    standings: Standings
+    lesson: Lesson
+
+    def __add__(self, other: "_Fitted") -> "_Fitted":
+        return self
+
+
+def _habits(_: Task, own: Graded) -> tuple[Any, ...]:
+    inferred = own.answers.inferred
+    return _Fitted(inferred.standings, inferred.lesson), *sided_in(inferred)
 
 
 def assessed(task: Task, graded: Total) -> Assessment:
     measured = scored_assessment(task, graded.then(_credited), CHANCE, Trial(), is_typical(task, graded))
-    asked = (inferred := graded(_inferred)).asked
-    has_sides = asked.by_worker(asked.shown != 0) > 0
-    flipped, n_both = flips(asked)
-    one_sided, leaning = sides(inferred)
+    fitted, *by_worker = graded(_habits)
+    sums, census = Sided(*by_worker), fitted.standings.census
+    (flipped, n_both), (one_sided, leaning) = flips(sums, census.has_prompts), sides(sums)
     figures = {
-        "reliability": _reliability(inferred),
-        "side_bias": np.where(has_sides, inferred.pairs.side_bias, np.nan),
+        "reliability": _reliability(fitted),
+        "side_bias": np.where(sums.n_labels > 0, fitted.lesson.side_bias, np.nan),
         "flip_rate": flipped,
     }
     flipping = {
@@ -80,7 +91,7 @@ def assessed(task: Task, graded: Total) -> Assessment:
     findings = [
         Finding(one_sided, STOP),
         Finding({w: said for w, said in reversed_in(measured).items() if w not in one_sided}, STOP),
-        Finding(never_choosing(inferred), WATCH),
+        Finding(never_choosing(census), WATCH),
         Finding(leaning, KEEP),
         Finding(flipping, KEEP),
     ]
@@ -104,18 +115,16 @@ def suspected(answers: Preferences) -> Suspicion:
 
 def _left_is_better(inferred: Inference, checks: LabelChecks) -> Floats:
     """By label, for a worker who picks a side. Where neither is better, either pick earns half."""
-    asked, pairs = inferred.asked, inferred.pairs
-    picks = sum_by(ANSWERS, pairs.responses[LEFT] + pairs.responses[RIGHT], len(LABELS)) / np.bincount(
-        ANSWERS
-    )
+    asked, pairs, responses = inferred.asked, inferred.pairs, inferred.lesson.responses
+    picks = sum_by(ANSWERS, responses[LEFT] + responses[RIGHT], len(LABELS)) / np.bincount(ANSWERS)
     chances, known = pairs.without * picks, np.flatnonzero(checks.on_gold)
     chances[known] = np.eye(len(LABELS))[asked.gold[asked.item[known]]]
     return np.asarray(0.5 + (chances[:, LEFT] - chances[:, RIGHT]) / chances.sum(axis=1) / 2)
 
 
-def _reliability(inferred: Inference) -> Floats:
+def _reliability(fitted: _Fitted) -> Floats:
     """Scale the workers' slopes so that the average among those whom the board takes for reliable is 1."""
-    slope, n_labels = inferred.pairs.reliability, inferred.asked.per_worker
-    weight = inferred.standings.workers.types[:, RELIABLE] * n_labels.clip(max=5 * FEWEST_LABELS)
+    slope, n_labels = fitted.lesson.reliability, fitted.standings.census.per_worker
+    weight = fitted.standings.workers.types[:, RELIABLE] * n_labels.clip(max=5 * FEWEST_LABELS)
     usual = ((weight * slope).sum() + FEWEST_LABELS) / (weight.sum() + FEWEST_LABELS)
     return np.where(n_labels > 0, slope / max(usual, _LEAST_USUAL), np.nan)

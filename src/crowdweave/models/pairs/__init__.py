@@ -6,11 +6,10 @@ from crowdweave.core.fit import Fit
 from crowdweave.engine.run import Run
 from crowdweave.models.base import Specialist
 from crowdweave.models.pairs.joint import fit_standings
-from crowdweave.models.pairs.question import Comparisons
-from crowdweave.models.pairs.standings import Standings
+from crowdweave.models.pairs.question import Comparisons, Gaps
 
 
-def fit_pairs(tasks: Sequence[Comparisons], run: Run) -> Fit[Standings]:
+def fit_pairs(tasks: Sequence[Comparisons], run: Run) -> Fit[Gaps]:
     return Fit(tuple(fit_standings(tasks, run)))
 
 

@@ -1,17 +1,17 @@
-"""Who met whom, as a sparse matrix from the unknowns to each item's gap.
+"""Who met whom, and the equations for the unknowns.
 
-The unknowns are the scores, the controls' effects, and last the crowd's common side bias.
+The unknowns are the scores, and then the extras: the controls' effects, and last the crowd's side bias.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from crowdweave.models.pairs.census import Census, Edges
 from crowdweave.models.pairs.question import Comparisons
-from crowdweave.numerics.arrays import Bools, Floats, Ints, column_sums, ratio, sum_by
+from crowdweave.numerics.arrays import Bools, Floats, Ints, column_sums, ratio, row_sums, sum_by
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -21,33 +21,36 @@ _MOST_STEPS = 300
 _SIDE_APART = 0.02
 
 
+class Extras(NamedTuple):
+    units: Floats
+    """What each control is divided by, so that its typical size is 1."""
+    tells_side: bool
+    """Whether a liking for the left can be told from the candidates that stand there."""
+
+    def of(self, task: Comparisons) -> Floats:
+        """Give extras by items: each control, and then the mean of `shown`, or 0 if that tells nothing."""
+        side = ratio(task.by_item(task.shown), task.per_item, empty=0)  # type: ignore[arg-type]
+        return np.vstack([(task.controls / self.units).T, side * self.tells_side])
+
+
 @dataclass(frozen=True, eq=False)
 class Design:
     left: Ints
-    """By item, as are the next three."""
+    """By edge, as are the next two."""
     right: Ints
-    prompt: Ints
-    side: Floats
-    """The mean of `shown`, or 0 if the side cannot be told."""
-    matrix: "csr_array"
-    """Items by unknowns. Each control has a typical size of 1."""
-    units: Floats
-    """What each control was divided by."""
+    n_labels: Floats
+    extras: Extras
     group: Ints
     tells_spread: Bools
     """By candidate: whether its group has more labels than it takes to join it. A lone win has no size."""
-    tells_side: bool
-    """Whether a liking for the left can be told from the candidates that stand there."""
 
     @property
     def n_candidates(self) -> int:
         return len(self.group)
 
-    @cached_property
-    def squares(self) -> "csr_array":
-        return type(self.matrix)(
-            (self.matrix.data**2, self.matrix.indices, self.matrix.indptr), self.matrix.shape
-        )
+    @property
+    def n_unknowns(self) -> int:
+        return self.n_candidates + len(self.extras.units) + 1
 
     def centred(self, scores: Floats) -> Floats:
         """Take each group's mean from its scores, or from its rows of them."""
@@ -55,45 +58,45 @@ class Design:
         return scores - (sum_by(self.group, scores, len(sizes)).T / sizes).T[self.group]
 
 
-def design_of(task: Comparisons) -> Design:
+def design_of(task: Comparisons, census: Census, edges: Edges) -> Design:
+    units = np.sqrt(census.control_squares / max(census.n_items, 1))
+    units[units == 0] = 1
+    extras = Extras(units, task.models_workers and _tells_side(edges, task.n_candidates))
+    n_labels = row_sums(edges.said)
+    group = _groups(edges.left[n_labels > 0], edges.right[n_labels > 0], task.n_candidates)
+    sizes = np.bincount(group)
+    tells_spread = (sum_by(group[edges.left], n_labels, len(sizes)) >= sizes)[group]
+    return Design(edges.left, edges.right, n_labels, extras, group, tells_spread)
+
+
+def gap_matrix(left: Ints, right: Ints, n_candidates: int, extras: Floats) -> "csr_array":
+    """Make the sparse matrix from the unknowns to these gaps. `extras` is extras by gaps, and may be none."""
     from scipy.sparse import csr_array
 
-    side = ratio(task.by_item(task.shown), task.per_item, empty=0)  # type: ignore[arg-type]
-    units = np.sqrt(column_sums(task.controls**2) / max(task.n_items, 1))
-    units[units == 0] = 1
-    tells_side, width = task.models_workers and _tells_side(task, side), len(units) + 3
-    values, columns = np.empty((task.n_items, width)), np.empty((task.n_items, width), np.int32)
-    values[:, 0] = task.left != task.right
-    values[:, 1], values[:, 2:-1], values[:, -1] = -values[:, 0], task.controls / units, side * tells_side
-    columns[:, 0], columns[:, 1] = task.left, task.right
-    columns[:, 2:] = task.n_candidates + np.arange(width - 2)
-    entries = values.ravel(), columns.ravel(), np.arange(task.n_items + 1, dtype=np.int32) * width
-    matrix = csr_array(entries, shape=(task.n_items, task.n_candidates + width - 2))
-    group = _groups(task)
-    sizes = np.bincount(group)
-    tells_spread = (sum_by(group[task.left], task.per_item, len(sizes)) >= sizes)[group]
-    by_item = task.left, task.right, task.prompt, side * tells_side
-    return Design(*by_item, matrix, units, group, tells_spread, tells_side)
+    width = len(extras) + 2
+    values, columns = np.empty((len(left), width)), np.empty((len(left), width), np.int32)
+    values[:, 0] = left != right
+    values[:, 1], values[:, 2:] = -values[:, 0], extras.T
+    columns[:, 0], columns[:, 1], columns[:, 2:] = left, right, n_candidates + np.arange(len(extras))
+    entries = values.ravel(), columns.ravel(), np.arange(len(left) + 1, dtype=np.int32) * width
+    return csr_array(entries, shape=(len(left), n_candidates + len(extras)))
 
 
-def _tells_side(task: Comparisons, side: Floats) -> bool:
+def _tells_side(edges: Edges, n: int) -> bool:
     """It cannot be told if each candidate keeps to one side, as a baseline may."""
-    net, n = side * task.per_item, task.n_candidates
-    sided = task.by_item(task.shown != 0)
-    on_left = sum_by(task.left, net, n) - sum_by(task.right, net, n)
-    seen = sum_by(task.left, sided, n) + sum_by(task.right, sided, n)
+    on_left = sum_by(edges.left, edges.net_shown, n) - sum_by(edges.right, edges.net_shown, n)
+    seen = sum_by(edges.left, edges.n_sided, n) + sum_by(edges.right, edges.n_sided, n)
     return bool(ratio(on_left**2, seen, empty=0).sum() < (1 - _SIDE_APART) * seen.sum())
 
 
-def _groups(task: Comparisons) -> Ints:
+def _groups(left: Ints, right: Ints, n: int) -> Ints:
     """Number the connected groups, the largest first."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    met, n = task.per_item > 0, task.n_candidates
     if not n:
         return np.zeros(0, int)
-    links = coo_array((np.ones(met.sum(), bool), (task.left[met], task.right[met])), shape=(n, n))
+    links = coo_array((np.ones(len(left), bool), (left, right)), shape=(n, n))
     group = connected_components(links, directed=False)[1]
     return np.asarray(np.argsort(np.argsort(-np.bincount(group), kind="stable"))[group])
 

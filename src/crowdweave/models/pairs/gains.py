@@ -5,33 +5,32 @@ sqrt(v), times the density at 0 of today's belief in that gap. A comparison's ga
 sum of those chances.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from crowdweave.models.pairs.question import Comparisons
 from crowdweave.models.pairs.standings import Standings, chances, flattened
 from crowdweave.numerics.arrays import Floats, Ints, sum_by
 
 LEAST = 1e-30
 
 
-def own_prompts(task: Comparisons) -> Ints | None:
-    """Give each candidate's prompt, if there are several and each candidate, like an answer, has one."""
-    prompt = np.zeros(task.n_candidates, np.int64)
-    prompt[task.left], prompt[task.right] = task.prompt, task.prompt
-    is_own = (prompt[task.left] == task.prompt).all() and (prompt[task.right] == task.prompt).all()
-    return prompt if is_own and prompt.min() >= 0 and prompt.max() > 0 else None
+class Prompts(NamedTuple):
+    own: Ints | None
+    """Each candidate's, if there are several and each candidate, like an answer, has one."""
+    are_several: bool
 
 
 class Beliefs:
     """What the fit says of each candidate. A pool is the candidates that can be compared with one another."""
 
-    def __init__(self, task: Comparisons, standings: Standings, top: int | None) -> None:
+    def __init__(self, standings: Standings, prompts: Prompts, top: int | None) -> None:
         self.standings, self.score, self.top = standings, standings.score, top
-        prompts, uncertainty = own_prompts(task), standings.uncertainty
-        self.pool = np.zeros(task.n_candidates, np.int64) if prompts is None else prompts
+        uncertainty = standings.uncertainty
+        self.pool = np.zeros(len(self.score), np.int64) if prompts.own is None else prompts.own
         self.root = uncertainty.root[:, :-1]  # The last column scales all the scores, and changes no order.
         self.variance = (self.root**2).sum(axis=1) + 1e-12
-        self.has_new_prompts = prompts is None and task.prompt.max() > 0
+        self.has_new_prompts = prompts.own is None and prompts.are_several
         self.quirk = standings.item_spread**2 + 2 * uncertainty.prompt_spread**2
         sizes = np.bincount(self.pool)
         place = np.cumsum(sizes) - sizes + np.minimum(top or 0, sizes - 1)
@@ -65,7 +64,7 @@ class Beliefs:
 class JointGains:
     """Plans with the whole covariance, so it sees what a comparison tells of other candidates."""
 
-    def __init__(self, beliefs: Beliefs, task: Comparisons) -> None:
+    def __init__(self, beliefs: Beliefs) -> None:
         self.beliefs, score, group = beliefs, beliefs.score, beliefs.standings.group
         n, own = len(score), beliefs.variance
         # Nothing is known of how one group stands to another.
@@ -77,7 +76,8 @@ class JointGains:
         self.stake = _density(score[:, None] - score, _apart(covariance)) * self.is_pair
         self.stake *= beliefs.matters(tied_score, tied_variance + np.median(own), beliefs.bar)
         self.told, self.seen = beliefs.told(*np.indices((n, n))), np.zeros((n, n))
-        np.add.at(self.seen, (task.left, task.right), task.per_item)
+        edges = beliefs.standings.information.design
+        self.seen[edges.left, edges.right] = edges.n_labels
         self.seen += self.seen.T
 
     def _worth(self, times: Floats) -> Floats:

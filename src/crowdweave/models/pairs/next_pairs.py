@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdweave.models.pairs.gains import LEAST, Beliefs, JointGains, SeparateGains
-from crowdweave.models.pairs.question import Comparisons
+from crowdweave.models.pairs.gains import LEAST, Beliefs, JointGains, Prompts, SeparateGains
 from crowdweave.models.pairs.standings import Standings
 from crowdweave.models.pairs.uncertainty import MOST_EXACT
 from crowdweave.numerics.arrays import Floats, Ints
@@ -26,13 +25,13 @@ class Buys(NamedTuple):
     """Of each of those times. It is infinite for a pair that joins two groups."""
 
 
-def next_pairs(task: Comparisons, standings: Standings, budget: int, top: int | None, seed: int = 0) -> Buys:
+def next_pairs(standings: Standings, prompts: Prompts, budget: int, top: int | None, seed: int = 0) -> Buys:
     """Spend the budget: first on joining the groups that never met, and then by gain."""
-    beliefs = Beliefs(task, standings, top)
+    beliefs = Beliefs(standings, prompts, top)
     links = beliefs.links()[:, :budget]
     rounds = [Buys(links[0], links[1], np.ones(links.shape[1], np.int64), np.full(links.shape[1], np.inf))]
     left, rng = budget - links.shape[1], np.random.default_rng(seed)
-    planner = JointGains(beliefs, task) if task.n_candidates <= MOST_EXACT else SeparateGains(beliefs, rng)
+    planner = JointGains(beliefs) if len(beliefs.score) <= MOST_EXACT else SeparateGains(beliefs, rng)
     step = -(-left // _ROUNDS)
     while left:
         planner.expect(*rounds[-1][:3])

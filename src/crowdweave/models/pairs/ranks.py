@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdweave.models.pairs.question import LEFT, OUTCOMES, RIGHT, Comparisons
 from crowdweave.models.pairs.standings import Standings
 from crowdweave.models.pairs.uncertainty import COVERAGE, Z
 from crowdweave.numerics.arrays import TIE, Bools, Floats, Ints
@@ -34,20 +33,14 @@ def leaderboard(standings: Standings) -> Leaderboard:
     score, group, uncertainty = standings.score, standings.group, standings.uncertainty
     n_draws = int(np.clip(_DRAWN_CELLS // max(len(score), 1), _FEWEST_DRAWS, _MOST_DRAWS))
     drawn = _ranks(
-        score + uncertainty.of_order.draws(np.random.default_rng(standings.information.seed), n_draws), group
+        score + uncertainty.of_order.draws(np.random.default_rng(standings.information.run.seed), n_draws),
+        group,
     )
     rank, beyond = _shared_ranks(score, group), int(n_draws * (1 - COVERAGE) / 2 - 0.5)
     drawn.sort(axis=0)
     reach = Z * uncertainty.error
     best, worst = np.minimum(drawn[beyond], rank), np.maximum(drawn[-1 - beyond], rank)
     return Leaderboard(score - reach, score + reach, rank, best, worst, (drawn == 1).mean(axis=0))
-
-
-def results(task: Comparisons) -> Ints:
-    """Count each candidate's wins, losses, ties and "both bad"."""
-    n, turned = len(OUTCOMES), np.where(task.outcome <= RIGHT, LEFT + RIGHT - task.outcome, task.outcome)
-    cells = task.left[task.item] * n + task.outcome, task.right[task.item] * n + turned
-    return np.add(*(np.bincount(own, minlength=task.n_candidates * n) for own in cells)).reshape(-1, n)
 
 
 def _ranks(scores: Floats, group: Ints) -> Ints:

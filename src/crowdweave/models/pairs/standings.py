@@ -1,11 +1,13 @@
 """What a fit to comparisons finds: the candidates' scores, and how each worker chooses."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from crowdweave.core.caching import cached
+from crowdweave.models.pairs.census import Census, Edges, census_of, counted
+from crowdweave.models.pairs.question import Comparisons
 from crowdweave.models.pairs.uncertainty import Information, Uncertainty
 from crowdweave.numerics.arrays import Floats, Ints
 
@@ -37,7 +39,7 @@ class Judges(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Standings:
-    """One task's fit."""
+    """One task's fit, less what is by item."""
 
     score: Floats
     """By candidate, as is `group`: log odds for a reliable worker, centred on 0 in each group."""
@@ -45,12 +47,10 @@ class Standings:
     """Candidates that a chain of comparisons joins share a number. The largest group is 0."""
     effects: Floats
     """The log odds that one unit of each control adds."""
-    gap: Floats
-    """By item, as is `gap_variance`: the left's lead, by scores and controls."""
-    gap_variance: Floats
-    """Roughly, and cheaply. `uncertainty` is the careful account."""
+    results: Ints
+    """Candidates by wins, losses, ties and "both bad"."""
     item_spread: float
-    """The standard deviation of an item's own lead about its `gap`."""
+    """The standard deviation of an item's own lead about its gap."""
     spread: float
     """The standard deviation of the scores' prior."""
     workers: Judges
@@ -60,12 +60,23 @@ class Standings:
     """Workers by `RECORD`: what this task alone tells. Records add, and may be scaled down for age."""
     weighs_workers: bool
     """Whether their labels here decide how they count. They do not if none of them seems to look."""
+    census: Census
     information: Information
+    """It is as large as the edges, so a cluster's blocks hold None."""
 
-    @cached_property
+    @cached
     def uncertainty(self) -> Uncertainty:
         """The errors of the scores and effects. They are worked out when first asked for."""
         return self.information.uncertainty(self.score)
+
+
+def recounted(standings: Standings, task: Comparisons) -> Standings:
+    """Count in the labels that are themselves gold, which the fit did not see."""
+    full, by_edge = census_of(counted(task))
+    census = standings.census._replace(said=full.said, n_placed=full.n_placed)
+    return replace(
+        standings, census=census, results=Edges.of(by_edge, task.n_candidates).results(task.n_candidates)
+    )
 
 
 def chances(lead: Floats, tie_level: Floats | float) -> tuple[Floats, Floats, Floats]:

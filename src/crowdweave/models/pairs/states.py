@@ -5,14 +5,14 @@ are bad. Its hints give each state a prior. A worker then answers as on the lead
 lead: reliability times the state's pull, plus their habits of side, of ties and of both bad.
 """
 
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from crowdweave.core.caching import cached
 from crowdweave.models.pairs.hints import NO_SIDE, Hints
 from crowdweave.models.pairs.question import LEFT, OUTCOMES, RIGHT, Comparisons
-from crowdweave.numerics.arrays import Bools, Floats, Ints, compact, offsets_of, sum_by
+from crowdweave.numerics.arrays import Bools, Floats, Ints, compact, offsets_of, row_sums, sum_by
 from crowdweave.numerics.logspace import softmax
 
 if TYPE_CHECKING:
@@ -45,6 +45,12 @@ class Parameters(NamedTuple):
     """Workers by reliability, side bias, and the habits of a tie and of both bad."""
 
 
+def by_outcome(states: Floats) -> Floats:
+    """Add up the states' probabilities, in each row, by their `ANSWERS`."""
+    left, right = (row_sums(states[:, first : first + len(SIZES)]) for first in (0, len(SIZES)))
+    return np.column_stack([left, right, states[:, _N_SIDED:]])
+
+
 class Sample:
     """Some of a task's items, ready for sums over their states."""
 
@@ -70,7 +76,7 @@ class Sample:
         self.worker, self.shown = seats // 3, seats % 3 - 1
         self.cell = seat * len(OUTCOMES) + asked.outcome[self.labels]
 
-    @cached_property
+    @cached
     def matrix(self) -> "csr_array":
         """Items by cells, which are seats and outcomes."""
         from scipy.sparse import csr_array
@@ -112,10 +118,10 @@ class Sample:
 
         counts = (self.matrix.T @ posterior).reshape(meant.shape) * meant / chances
         excess = counts - counts.sum(axis=1, keepdims=True) / (1 - _SLIPS) * meant
-        by_outcome = excess.sum(axis=2)
-        side = self.shown * (by_outcome[:, LEFT] - by_outcome[:, RIGHT]) / 2
+        net = excess.sum(axis=2)
+        side = self.shown * (net[:, LEFT] - net[:, RIGHT]) / 2
         seats = np.column_stack(
-            [np.einsum("sok,ok->s", excess, _pulls(known, self.plain)), side, by_outcome[:, NO_SIDE]]
+            [np.einsum("sok,ok->s", excess, _pulls(known, self.plain)), side, net[:, NO_SIDE]]
         )
         pulled = np.einsum("s,sok->ok", known.workers[self.worker, 0], excess[:, NO_SIDE])
         precision = np.exp(-2 * known.log_spread)
@@ -124,7 +130,7 @@ class Sample:
             log_spread=precision * np.einsum("ik,k->", moved, LEADS**2) - 2 * (lead * known.lead).sum(),
             lead=lead,
             no_side=np.einsum("io,ioh->oh", moved[:, _N_SIDED:], self.hints.no_side),
-            usual=by_outcome[:, NO_SIDE].sum(axis=0),
+            usual=net[:, NO_SIDE].sum(axis=0),
             by_size=np.einsum("ok,k->o", pulled, np.abs(LEADS)),
             workers=sum_by(self.worker, seats, len(known.workers)),
         )

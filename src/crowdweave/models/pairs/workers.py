@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crowdweave.models.pairs.census import Census
 from crowdweave.models.pairs.crowd import FACING, LOOKS, SIDE, SLOPE, TIE, Crowd, Prior
 from crowdweave.models.pairs.rows import Rows
 from crowdweave.models.pairs.standings import (
@@ -34,32 +35,47 @@ class Beliefs(NamedTuple):
 class _Expansion(NamedTuple):
     """The sum of the labels' log normalisers to second order, about some traits."""
 
-    about: Floats
     value: Floats
     slope: Floats
     curvature: Floats
+
+
+class Looking(NamedTuple):
+    """By worker: sums over their labels, taking them to look at the candidates. They add across shards."""
+
+    value: Floats
+    """With the next two, an `_Expansion`."""
+    slope: Floats
+    curvature: Floats
+    agreement: Floats
+    """Of the labels' leans with their leads."""
+    own_squares: Floats
+    """Of the part of each lead that is its item's own."""
 
 
 def first_beliefs(prior: Prior) -> Beliefs:
     return Beliefs(prior.types, prior.mean, prior.variance, np.zeros_like(prior.types))
 
 
-def improve_beliefs(rows: Rows, leads: Floats, prior: Prior, beliefs: Beliefs) -> Beliefs:
+def looking_traits(beliefs: Beliefs) -> Floats:
+    """The normaliser is the same in the mirror, so one pass at these serves reliable and reversed alike."""
+    is_reversed = beliefs.types[REVERSED] > beliefs.types[RELIABLE]
+    return np.where(is_reversed, beliefs.mean[:, REVERSED], beliefs.mean[:, RELIABLE])
+
+
+def improve_beliefs(census: Census, sums: Looking, prior: Prior, beliefs: Beliefs) -> Beliefs:
     """Take a Newton step under each type, and weigh the types by Laplace's approximation.
 
-    The normaliser is the same in the mirror, so one pass over the labels serves reliable and reversed alike.
+    The sums were taken at the `looking_traits`.
     """
-    is_reversed = beliefs.types[REVERSED] > beliefs.types[RELIABLE]
-    looking = _looking(
-        rows, leads, np.where(is_reversed, beliefs.mean[:, REVERSED], beliefs.mean[:, RELIABLE])
-    )
-    blind = _blind(rows, beliefs.mean[:, GUESSING:])
+    seeing = looking_traits(beliefs), sums.value, sums.slope, sums.curvature
+    blind = beliefs.mean[:, GUESSING:], *_blind(census, beliefs.mean[:, GUESSING:])
     about, value, slope, curvature = (
         np.concatenate([np.stack([one, one], axis=-2), other], axis=-2)
-        for one, other in zip(looking, blind, strict=True)
+        for one, other in zip(seeing, blind, strict=True)
     )
-    agreement = np.outer(FACING * LOOKS, rows.by_worker(rows.lean * leads))
-    said = np.stack([agreement, np.outer(FACING, rows.leftward), np.tile(rows.draws, (len(FACING), 1))])
+    agreement = np.outer(FACING * LOOKS, sums.agreement)
+    said = np.stack([agreement, np.outer(FACING, census.leftward), np.tile(census.draws, (len(FACING), 1))])
     gradient = said - slope - (about - prior.mean) / prior.variance
     curvature[range(3), range(3)] += 1 / prior.variance
     covariance, determinant = _inverse(curvature)
@@ -83,7 +99,8 @@ def _terms(lead: Floats, tie_level: Floats) -> tuple[Floats, Floats, Floats, Flo
     return tie_level - np.log(draw), expected, (1 - draw) / 4 - expected**2, draw
 
 
-def _looking(rows: Rows, leads: Floats, traits: Floats) -> _Expansion:
+def looking(rows: Rows, leads: Floats, traits: Floats, own_squares: Floats) -> Looking:
+    """Sum up the labels against these log odds of left."""
     lead = rows.each(traits[SLOPE]) * leads + rows.each(traits[SIDE]) * rows.shown
     normaliser, expected, variance, draw = _terms(lead, rows.each(traits[TIE]))
     total, shown = rows.by_worker, rows.shown
@@ -95,18 +112,18 @@ def _looking(rows: Rows, leads: Floats, traits: Floats) -> _Expansion:
         [lead_side, total(variance * shown**2), side_tie],
         [lead_tie, side_tie, slope[TIE] - total(draw**2)],
     ]
-    return _Expansion(traits, total(normaliser), slope, np.array(curvature))
+    return Looking(total(normaliser), slope, np.array(curvature), total(rows.lean * leads), own_squares)
 
 
-def _blind(rows: Rows, traits: Floats) -> _Expansion:
+def _blind(census: Census, traits: Floats) -> _Expansion:
     """For a worker who does not look there are only two sorts of label: with a known side, and without."""
-    sided, rest, zero = rows.sided, rows.size - rows.sided, np.zeros_like(traits[SLOPE])
+    sided, rest, zero = census.sided, census.size - census.sided, np.zeros_like(traits[SLOPE])
     normaliser, expected, variance, draw = _terms(traits[SIDE], traits[TIE])
     rest_normaliser, _, _, rest_draw = _terms(zero, traits[TIE])
     slope = np.array([zero, sided * expected, sided * draw + rest * rest_draw])
     side_tie, tie_tie = -slope[SIDE] * draw, slope[TIE] - sided * draw**2 - rest * rest_draw**2
     curvature = np.array([[zero, zero, zero], [zero, sided * variance, side_tie], [zero, side_tie, tie_tie]])
-    return _Expansion(traits, sided * normaliser + rest * rest_normaliser, slope, curvature)
+    return _Expansion(sided * normaliser + rest * rest_normaliser, slope, curvature)
 
 
 def _inverse(matrices: Floats) -> tuple[Floats, Floats]:
@@ -136,9 +153,9 @@ def mirrored(beliefs: Beliefs, prior: Prior) -> Beliefs:
 def record_of(beliefs: Beliefs, prior: Prior, crowd: Crowd) -> Floats:
     """Divide the prior out of each worker's posterior, under the type that their labels fit best."""
     workers, best = np.arange(beliefs.types.shape[1]), beliefs.likelihood.argmax(axis=0)
-    looking = beliefs.likelihood[:GUESSING].argmax(axis=0)
+    facing = beliefs.likelihood[:GUESSING].argmax(axis=0)
     precision = np.maximum(1 / beliefs.variance - 1 / prior.variance, 0)
     pull = precision * beliefs.mean + (beliefs.mean - prior.mean) / prior.variance
-    slope = precision[SLOPE, looking, workers] * crowd.unit**2, pull[SLOPE, looking, workers] * crowd.unit
+    slope = precision[SLOPE, facing, workers] * crowd.unit**2, pull[SLOPE, facing, workers] * crowd.unit
     side = precision[SIDE, best, workers], pull[SIDE, best, workers] * FACING[best]
     return np.column_stack([*beliefs.likelihood, *slope, *side])

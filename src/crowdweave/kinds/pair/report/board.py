@@ -7,7 +7,6 @@ import numpy as np
 from crowdweave.core.errors import counted
 from crowdweave.kinds.pair.report.conclusion import Ranking
 from crowdweave.models.pairs.forecast import beats
-from crowdweave.models.pairs.ranks import results
 from crowdweave.models.pairs.uncertainty import COVERAGE, Z
 from crowdweave.numerics.logspace import sigmoid
 from crowdweave.report.task_view import TaskView
@@ -88,7 +87,7 @@ def _effects(ranking: Ranking, controls: Sequence[str]) -> Iterator[Table]:
 
 
 def _table(ranking: Ranking) -> Table:
-    board, standings, counts = ranking.board, ranking.standings, results(ranking.inferred.asked)
+    board, standings, counts = ranking.board, ranking.standings, ranking.standings.results
     rows, has_drawn = [], counts.any(axis=0)
     for own in ranking.order[:_MOST_LISTED]:
         span = f"{board.rank_low[own]:,} to {board.rank_high[own]:,}" * bool(

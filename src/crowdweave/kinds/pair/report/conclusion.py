@@ -6,7 +6,7 @@ import numpy as np
 
 from crowdweave.core.errors import counted
 from crowdweave.kinds.pair.answers import Inference
-from crowdweave.kinds.pair.sides import candidates_of
+from crowdweave.kinds.pair.prompts import stands_in
 from crowdweave.models.pairs.forecast import beats
 from crowdweave.numerics.arrays import Ints
 from crowdweave.report.capabilities import Conclusion
@@ -25,7 +25,7 @@ class Ranking:
     def __init__(self, view: TaskView) -> None:
         self.inferred: Inference = view.fit.answers.inferred
         self.standings, self.board = self.inferred.standings, self.inferred.board
-        self.names, self.n_groups = candidates_of(view.task).names, int(self.standings.group.max()) + 1
+        self.names, self.n_groups = view.task.survey.names, int(self.standings.group.max()) + 1
 
     @cached_property
     def order(self) -> Ints:
@@ -50,15 +50,10 @@ class Ranking:
         return joined(names + [""] * (len(candidates) - len(names)), most)
 
 
-def are_mere_answers(inferred: Inference) -> bool:
+def are_mere_answers(view: TaskView) -> bool:
     """Whether nearly every candidate belongs to one prompt, as in preference data that names no systems."""
-    asked = inferred.asked
-    prompt = np.where(asked.prompt < 0, -1 - np.arange(asked.n_items), asked.prompt)
-    candidate, prompts = np.concatenate([asked.left, asked.right]), np.tile(prompt, 2)
-    one = np.zeros(asked.n_candidates, int)
-    one[candidate] = prompts
-    n_recurring = len(np.unique(candidate[prompts != one[candidate]]))
-    return bool(inferred.standings.group.any() and n_recurring < _FEW_RECURRING * asked.n_candidates)
+    is_split = view.fit.answers.fitted.group.any()
+    return bool(is_split and (view.total(stands_in).by_candidate > 1).mean() < _FEW_RECURRING)
 
 
 def conclusion_of(view: TaskView) -> Conclusion:

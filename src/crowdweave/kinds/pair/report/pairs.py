@@ -9,6 +9,8 @@ from crowdweave.core.labels import Task
 from crowdweave.core.values import places
 from crowdweave.kinds.pair.sides import LABELS, SIDES, readable
 from crowdweave.models.pairs.question import BOTH_BAD, LEFT, RIGHT, TIE
+from crowdweave.numerics.arrays import Floats, Ints
+from crowdweave.quality.items import Decided, rows_on
 from crowdweave.report.data import ReportData
 from crowdweave.report.handing_back import as_part
 from crowdweave.report.task_view import TaskView
@@ -23,49 +25,65 @@ _ENDINGS = {"One side is better": [LEFT, RIGHT], "Tie": [TIE], "Both bad": [BOTH
 
 def outcome_chart(view: TaskView) -> Iterator[Chart]:
     """Left and right are counted together, since they only follow the candidates' names."""
-    said, answers = view.fit.answers.inferred.asked.outcome, places(view.decisions.label.drop_nulls(), LABELS)
-    if not (said > RIGHT).any():
+    if not (said := view.fit.answers.fitted.census.said.sum(axis=0))[RIGHT + 1 :].any():
         return
+    answers = view.decided(_answered)
     rows = [
-        Row(name, share := float(np.isin(answers, own).mean()), percent(share))
+        Row(name, share := float(answers[own].sum() / answers.sum()), percent(share))
         for name, own in _ENDINGS.items()
-        if np.isin(said, own).any()
+        if said[own].any()
     ]
     caption = (
-        f"Workers picked no side in {percent((said > RIGHT).mean())} of their labels. Pairs with no better "
-        "side have no chosen and no rejected in the dataset."
+        f"Workers picked no side in {percent(said[RIGHT + 1 :].sum() / said.sum())} of their labels. Pairs "
+        "with no better side have no chosen and no rejected in the dataset."
     )
     yield Chart(
         "outcomes", "How the pairs came out", caption, Rows(share_axis("Share of the pairs"), rows, True)
     )
 
 
+def _answered(_: Task, own: Decided) -> Ints:
+    return np.bincount(places(own.decisions.label.drop_nulls(), LABELS), minlength=len(LABELS))
+
+
+def _tally(_: Task, own: Decided) -> Floats:
+    tally: Floats = own.fit.answers.inferred.tally
+    return tally
+
+
+def _disputed(task: Task, own: Decided) -> tuple[Ints, Floats]:
+    """Give the items on which each side had its backers, and a key that puts the most divided first."""
+    tally = _tally(task, own)
+    against = np.minimum(tally[:, LEFT], tally[:, RIGHT]) / np.sqrt(tally.sum(axis=1).clip(1))
+    return np.flatnonzero(against), -against[against > 0]
+
+
+def _n_disputed(task: Task, own: Decided) -> int:
+    return len(_disputed(task, own)[0])
+
+
 def disputed_table(data: ReportData, view: TaskView, most_items: int) -> Iterator[Table]:
     """List the pairs on which the most labels go against each other."""
-    tally, task = view.fit.answers.inferred.tally, view.task
-    against = np.minimum(tally[:, LEFT], tally[:, RIGHT]) / np.sqrt(tally.sum(axis=1).clip(1))
-    items = np.flatnonzero(against > 0)
+    if not len(ids := view.first(min(most_items, _MOST_DISPUTED), _disputed)):
+        return
+    task, answers, items = view.excerpt(ids)
     rows = [
         [
             Cell(_prompt(task, item)),
             *(Cell(_candidate(task, item, side)) for side in SIDES),
-            *(figure(count, "{:,g}".format) for count in tally[item, [LEFT, RIGHT]]),
-            figure(tally[item, RIGHT + 1 :].sum() or np.nan, "{:,g}".format),
-            Cell(view.decisions.label[item]),
-            figure(view.decisions.confidence[item], percent),
+            *(figure(count, "{:,g}".format) for count in tally[[LEFT, RIGHT]]),
+            figure(tally[RIGHT + 1 :].sum() or np.nan, "{:,g}".format),
+            Cell(answers.label[item]),
+            figure(answers.confidence[item], percent),
         ]
-        for item in items[np.argsort(-against[items], kind="stable")][
-            : min(most_items, _MOST_DISPUTED)
-        ].tolist()
+        for item, tally in zip(items, rows_on(view.decided, ids, _tally), strict=True)
     ]
     columns = [Column("Prompt", "prose"), Column("Left"), Column("Right")]
     columns += [Column(name, "number") for name in ("For left", "For right", "For neither")]
-    caption = (
-        f"Each side had its backers on {len(items):,} of {len(tally):,} pairs. The most divided come first."
-    )
-    if rows:
-        columns += [Column("Answer"), Column("Confidence", "number")]
-        yield as_part(view, Table.of("Disputed pairs", caption, columns, rows))
+    columns += [Column("Answer"), Column("Confidence", "number")]
+    share = f"{view.decided(_n_disputed):,} of {view.n_items:,}"
+    caption = f"Each side had its backers on {share} pairs. The most divided come first."
+    yield as_part(view, Table.of("Disputed pairs", caption, columns, rows))
 
 
 def drawn(task: Task, item: int, labels: pl.Series, who: Sequence[str]) -> Cell:
