@@ -77,7 +77,7 @@ def test_a_workers_type_is_as_quadrature_has_it(slope, bias):
     beliefs, shard = workers.first_beliefs(prior), counted(replace(asked(rows), shown=shown))
     for _ in range(10):
         sums = workers.looking(shard.rows, leads, workers.looking_traits(beliefs), np.zeros(1))
-        beliefs = workers.improve_beliefs(census_of(shard)[0], sums, prior, beliefs)
+        beliefs = workers.improve_beliefs(census_of(shard), sums, prior, beliefs)
 
     grid = norm.ppf((np.arange(200) + 0.5) / 200)
 

@@ -1,4 +1,4 @@
-"""What one pass counts of a task's comparisons, before any fit. An edge is a left candidate with a right."""
+"""What is counted of a task's comparisons, before any fit. An edge is a left candidate with a right."""
 
 from typing import NamedTuple
 
@@ -82,12 +82,11 @@ def counted(task: Comparisons) -> Counted:
     return Counted(task, Rows.of(task), *compact(task.left.astype(np.int64) * n + task.right, n**2))
 
 
-def census_of(shard: Counted) -> tuple[Census, SumsByKey]:
-    """Also gives the sums for `Edges.of`."""
-    task, rows, edges, edge = shard
+def census_of(shard: Counted) -> Census:
+    task, rows, *_ = shard
     known = np.flatnonzero((task.gold != NO_GOLD)[task.item])
     agreement = LEAN[task.gold[task.item[known]]] * LEAN[task.outcome[known]]
-    census = Census(
+    return Census(
         task.n_items,
         int(np.count_nonzero(task.has_gold)),
         int(np.count_nonzero(task.prompt >= 0)),
@@ -98,9 +97,13 @@ def census_of(shard: Counted) -> tuple[Census, SumsByKey]:
         rows.by_worker(1.0 * (rows.lean == 0)),
         *(sum_by(task.worker[known], own, task.n_workers) for own in (agreement > 0, agreement < 0)),
     )
-    edge = edge[task.item]
+
+
+def by_edge(shard: Counted) -> SumsByKey:
+    """Give the sums for `Edges.of`."""
+    task, edges, edge = shard.task, shard.edges, shard.edge[shard.task.item]
     shown = (sum_by(edge, own, len(edges)) for own in (task.shown, task.shown != 0))
-    return census, SumsByKey.of(edges, np.column_stack([_by_outcome(edge, task.outcome, len(edges)), *shown]))
+    return SumsByKey.of(edges, np.column_stack([_by_outcome(edge, task.outcome, len(edges)), *shown]))
 
 
 def _by_outcome(group: Ints, outcome: Ints, n_groups: int) -> Floats:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdweave.core.caching import cached
-from crowdweave.models.pairs.census import Census, Edges, census_of, counted
+from crowdweave.models.pairs.census import Census, Edges, by_edge, census_of, counted
 from crowdweave.models.pairs.question import Comparisons
 from crowdweave.models.pairs.uncertainty import Information, Uncertainty
 from crowdweave.numerics.arrays import Floats, Ints
@@ -72,11 +72,9 @@ class Standings:
 
 def recounted(standings: Standings, task: Comparisons) -> Standings:
     """Count in the labels that are themselves gold, which the fit did not see."""
-    full, by_edge = census_of(counted(task))
+    full, n = census_of(shard := counted(task)), task.n_candidates
     census = standings.census._replace(said=full.said, n_placed=full.n_placed)
-    return replace(
-        standings, census=census, results=Edges.of(by_edge, task.n_candidates).results(task.n_candidates)
-    )
+    return replace(standings, census=census, results=Edges.of(by_edge(shard), n).results(n))
 
 
 def chances(lead: Floats, tie_level: Floats | float) -> tuple[Floats, Floats, Floats]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from crowdweave.engine.run import Run
 from crowdweave.engine.shards import split
-from crowdweave.models.pairs.census import Edges, census_of, counted
+from crowdweave.models.pairs.census import Edges, by_edge, census_of, counted
 from crowdweave.models.pairs.crowd import (
     SIDE,
     STRANGERS_SLOPE,
@@ -61,8 +61,8 @@ class TaskState:
 
     def __init__(self, task: Comparisons, run: Run) -> None:
         """It reads the labels only through their shards."""
-        census, by_edge = (shards := split(task, run).map(counted)).total(census_of)
-        edges = Edges.of(by_edge, task.n_candidates)
+        shards = split(task, run).map(counted)
+        census, edges = shards.total(census_of), Edges.of(shards.total(by_edge), task.n_candidates)
         self.task, self.census, self.results = task, census, edges.results(task.n_candidates)
         self.design = design = design_of(task, census, edges)
         self.shards = shards.map(unheard, edges.key, design.extras, design.tells_spread, census.has_prompts)
