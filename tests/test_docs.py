@@ -1,17 +1,13 @@
-"""A page's `python` and `sh` blocks run in order, in one fresh folder. `console` and `text` blocks do not."""
+"""The manual's examples run, and print what their pages show. `manual/examples.py` says which blocks run."""
 
-import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
+from manual.examples import BLOCK, OUTPUT, with_true_output
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 LINK = re.compile(r"\]\((?!https?:)([^)#]+)")
 
 
@@ -29,16 +25,14 @@ EXAMPLES = [page for page in PAGES if BLOCK.search(text_of(page)) and page.paren
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", EXAMPLES, ids=name_of)
-def test_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    names = {"__name__": "example"}
-    for language, code in BLOCK.findall(text_of(page)):
-        if language == "python":
-            exec(compile(code, name_of(page), "exec"), names)
-        else:
-            run = subprocess.run(["bash", "-euo", "pipefail", "-c", code], capture_output=True, text=True)
-            assert run.returncode == 0, f"{code}\n{run.stderr}"
+def test_examples_run(page):
+    assert with_true_output(page) == text_of(page), "Run: python dev.py python -m manual.examples"
+
+
+def test_a_wrong_output_is_noticed(tmp_path):
+    shown = "```python\nprint(6 * 7)\n```\n\n{0}{1}\n```\n\n```sh\necho 42 >&2\n```\n\n{0}{1}\n```\n"
+    (page := tmp_path / "page.md").write_text(shown.format(OUTPUT, 41))
+    assert with_true_output(page) == shown.format(OUTPUT, 42)
 
 
 def test_links_lead_somewhere():

@@ -14,8 +14,8 @@ from polars.testing import assert_frame_equal
 
 import crowdweave as cw
 from crowdweave.cli.main import main
+from manual.examples import BLOCK
 from tests.support import ROOT
-from tests.test_docs import BLOCK
 
 GUIDES = ROOT / "docs" / "guides"
 

@@ -9,8 +9,9 @@ import click
 import crowdweave as cw
 from crowdweave.cli.aggregate import USUAL_ERROR_RATE, deliver
 from crowdweave.cli.completion import names_in
-from crowdweave.cli.demo_texts import message
-from crowdweave.cli.output import out_option, print_table, refuse_given
+from crowdweave.cli.demo_export import tutorial_files
+from crowdweave.cli.demo_texts import TASKS, message
+from crowdweave.cli.output import out_option, print_table, refuse_given, write_tables
 from crowdweave.cli.review import SUFFIX, serve, server_options
 from crowdweave.cli.terminal import progress_bar, say
 
@@ -20,11 +21,6 @@ if TYPE_CHECKING:
 _SHOWN_ANSWERS, _GOLD = 5, 50
 _TARGET = 0.15
 """Loose, so that a visitor reaches the certificate within minutes."""
-_TASKS = {
-    "topic": ("billing", "delivery", "returns"),
-    "sentiment": ("negative", "neutral", "positive"),
-    "urgency": ("today", "this week", "whenever"),
-}
 
 
 @click.command()
@@ -37,10 +33,18 @@ _TASKS = {
 )
 @click.option("--seed", default=0, show_default=True, help="Seeds the simulation.")
 @click.option("--review", is_flag=True, help="Give the items texts, and review them in a browser.")
+@click.option("--tutorial", is_flag=True, help="Only write the files that the tutorial starts from.")
 @server_options
 @out_option
-def demo(model: str, seed: int, review: bool, port: int | None, no_browser: bool, out: Path | None) -> None:
+def demo(
+    model: str, seed: int, review: bool, tutorial: bool, port: int | None, no_browser: bool, out: Path | None
+) -> None:
     """Run the main job on simulated labels, and score it."""
+    if tutorial:
+        refuse_given(["model", "review", "port", "no_browser"], "--tutorial only writes files.")
+        say("These labels are simulated: 25 workers gave a topic to 2,000 messages, five to each.")
+        write_tables(tutorial_files(seed), out or Path())
+        return
     if not review:
         refuse_given(["port", "no_browser"], "Only --review starts a server.")
     crowd = cw.simulate(items=400, workers=30, labels_per_item=5, classes=3, tasks=3, spammers=0.1, seed=seed)
@@ -75,8 +79,8 @@ def _with_texts(labels: "pl.DataFrame", truth: "pl.DataFrame", seed: int) -> "pl
 
 def _named(table: "pl.DataFrame") -> "pl.DataFrame":
     """The simulation's t1 and c1 as the tasks and classes of a help desk."""
-    tasks = {f"t{n}": task for n, task in enumerate(_TASKS, 1)}
-    classes = {f"{t}c{n}": name for t, task in tasks.items() for n, name in enumerate(_TASKS[task], 1)}
+    tasks = {f"t{n}": task for n, task in enumerate(TASKS, 1)}
+    classes = {f"{t}c{n}": name for t, task in tasks.items() for n, name in enumerate(TASKS[task], 1)}
     return table.with_columns(
         task=table["task"].replace_strict(tasks),
         label=(table["task"] + table["label"]).replace_strict(classes),

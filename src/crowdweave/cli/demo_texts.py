@@ -3,6 +3,11 @@
 import random
 from collections.abc import Iterable
 
+TASKS = {
+    "topic": ("billing", "delivery", "returns"),
+    "sentiment": ("negative", "neutral", "positive"),
+    "urgency": ("today", "this week", "whenever"),
+}
 _THINGS = (
     "kettle",
     "desk lamp",
