@@ -16,6 +16,8 @@ import tempfile
 import warnings
 from pathlib import Path
 
+import polars as pl
+
 ROOT = Path(__file__).resolve().parent.parent
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 OUTPUT = '```text title="Output"\n'
@@ -33,7 +35,7 @@ def with_true_output(page: Path) -> str:
         printed = _python(code, page, names) if language == "python" else _shell(code)
         return f"{block}\n\n{OUTPUT}{_PROGRESS.sub('', printed).rstrip()}\n```" if shown else block
 
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), pl.Config():
         return _WITH_OUTPUT.sub(run, page.read_text(encoding="utf-8"))
 
 

@@ -39,7 +39,9 @@ def on_page_content(content: str, **_: Any) -> str:
 
     def typeset(found: re.Match[str]) -> str:
         display = "block" if found[1] == "div" else "inline"
-        return f'<{found[1]} class="equation">{convert(html.unescape(found[2]), display=display)}</{found[1]}>'
+        return (
+            f'<{found[1]} class="equation">{convert(html.unescape(found[2]), display=display)}</{found[1]}>'
+        )
 
     # A bar in a table's cell must be escaped for other readers of Markdown, even within code.
     return _CODE_IN_A_CELL.sub(lambda cell: cell[0].replace("\\|", "|"), _EQUATION.sub(typeset, content))
