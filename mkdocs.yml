@@ -30,7 +30,10 @@ markdown_extensions:
   - attr_list
   - md_in_html
   - tables
-  - toc: { permalink: true }
+  - toc:
+      permalink: true
+      # The same anchors as where the repository is browsed.
+      slugify: !!python/object/apply:pymdownx.slugs.slugify { kwds: { case: lower } }
   - pymdownx.arithmatex: { generic: true }
   - pymdownx.highlight: { pygments_lang_class: true }
   - pymdownx.superfences

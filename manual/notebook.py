@@ -35,7 +35,7 @@ def _parts(cell: Any) -> Iterator[str]:
     for output in cell.outputs:
         data = output.get("data", {})
         if "image/png" in data:
-            yield f'<img alt="The chart that this cell draws" src="data:image/png;base64,{data["image/png"]}">'
+            yield f'<img alt="Its chart" src="data:image/png;base64,{data["image/png"]}">'
         elif "text/html" in data:
             yield f'<div class="cell-output">{" ".join(data["text/html"].split())}</div>'
         else:
