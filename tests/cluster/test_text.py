@@ -113,3 +113,11 @@ def test_dates_that_pieces_would_read_in_two_ways_are_refused(tmp_path):
     (path := tmp_path / "labels.csv").write_text("item,worker,label,time\n" + "".join(rows))
     with pytest.raises(cw.CrowdweaveError, match="the guess differs"):
         read_apart(path)
+
+
+def test_files_that_each_hold_the_same_lone_worker_are_doubted(tmp_path):
+    (folder := tmp_path / "labels").mkdir()
+    for name in "ab":
+        (folder / f"{name}.csv").write_text(f"item,worker,label\n{name}1,me,x\n{name}2,me,y\n")
+    with pytest.warns(cw.CrowdweaveWarning, match="each hold only the worker 'me'"):
+        read_apart(folder)

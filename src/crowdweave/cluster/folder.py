@@ -123,13 +123,14 @@ def _deal(
     """
     n_buckets = shuffle.n_buckets_for(sum(piece.n_rows for piece in pieces))
     reads = cluster.each(list(map(OpaqueValue, pieces)), _read, folder.options, by_prompt, n_buckets, scratch)
-    dealt, sources = zip(*cluster.values(cluster.watched("Reading", reads)), strict=True)
-    return list(dealt), whole_of(pieces, sources, folder.notes)
+    dealt, sources, workers = zip(*cluster.values(cluster.watched("Reading", reads)), strict=True)
+    return list(dealt), whole_of(pieces, sources, workers, folder.notes)
 
 
 def _read(
     piece: Piece, options: Options, by_prompt: Sequence[object], n_buckets: int, scratch: Place
-) -> tuple[BucketFile, Source]:
+) -> tuple[BucketFile, Source, pl.DataFrame]:
+    """Also gives the piece's least and greatest worker."""
     document = piece.document(options)
     if (format := format_of(document, options)) != "long":
         raise CrowdweaveError(
@@ -143,7 +144,8 @@ def _read(
     dealt = shuffle.deal(source.table, meeting_keys(source.table, by_prompt), n_buckets, scratch)
     plain = source.table.unique("task") if "task" in source.table else source.table.head(1)
     is_plain = ~plain["task"].is_in([*stated]) if "task" in plain else not stated
-    return dealt, replace(source, table=plain.filter(is_plain))
+    workers = source.table.select(pl.col("worker").min().append(pl.col("worker").max()))
+    return dealt, replace(source, table=plain.filter(is_plain)), workers
 
 
 def _encode(

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
+import polars as pl
+
 from crowdweave.cluster.parquet_pieces import MAGIC, ParquetPiece, parquet_pieces
 from crowdweave.cluster.places import Place
 from crowdweave.cluster.text_pieces import SmallFile, TextPiece, text_pieces
@@ -11,7 +13,7 @@ from crowdweave.core.errors import CrowdweaveError
 from crowdweave.core.receipt import Tally, notes_of_pieces
 from crowdweave.readers.containers import ZIP
 from crowdweave.readers.options import Options, Source
-from crowdweave.readers.sources import joined
+from crowdweave.readers.sources import joined, lone_worker_warning
 
 Piece = ParquetPiece | SmallFile | TextPiece
 
@@ -40,11 +42,17 @@ def are_typed(pieces: Sequence[Piece]) -> bool:
     return not any(isinstance(piece, ParquetPiece) for piece in pieces)
 
 
-def whole_of(pieces: Sequence[Piece], sources: Sequence[Source], notes: Sequence[str]) -> Source:
-    """Join the pieces' sources into one, with the receipt that one machine would give."""
-    notes = list(notes)
-    for place, pairs in groupby(zip(pieces, sources, strict=True), lambda pair: pair[0].place):
-        own = [source for _, source in pairs]
+def whole_of(
+    pieces: Sequence[Piece], sources: Sequence[Source], workers: Sequence[pl.DataFrame], notes: Sequence[str]
+) -> Source:
+    """Join the pieces' sources into one, with the receipt that one machine would give.
+
+    Each of `workers` shows whether its piece has more than one.
+    """
+    notes, crowds = list(notes), {}
+    for place, group in groupby(range(len(pieces)), lambda number: pieces[number].place):
+        numbers = list(group)
+        own, crowds[str(place)] = [sources[at] for at in numbers], pl.concat([workers[at] for at in numbers])
         if len(set(map(_guesses, own))) > 1:
             raise CrowdweaveError(
                 f"What the columns of {place} stand for is unclear: the guess differs from one part of the "
@@ -55,7 +63,11 @@ def whole_of(pieces: Sequence[Piece], sources: Sequence[Source], notes: Sequence
     if sum(source.by_position for source in sources) > 1:
         raise CrowdweaveError("A cluster cannot number the items by row. Give the labels an item column.")
     whole = joined(sources)
-    return replace(whole, receipt=replace(whole.receipt, notes=tuple(dict.fromkeys(notes))))
+    warnings = tuple(dict.fromkeys([*whole.warnings, *lone_worker_warning(crowds)]))
+    notes += warnings
+    return replace(
+        whole, warnings=warnings, receipt=replace(whole.receipt, notes=tuple(dict.fromkeys(notes)))
+    )
 
 
 def _guesses(source: Source) -> tuple[object, ...]:

@@ -147,7 +147,7 @@ def load_rows(documents: Sequence[Document], options: Options, notes: Sequence[s
             "the same. Give each an item column, or read one at a time."
         )
     whole = with_item_parts(parts[0] if len(parts) == 1 else joined(parts), options.item_parts)
-    warnings = tuple(dict.fromkeys([*doubts, *whole.warnings, *_lone_worker_warning(files)]))
+    warnings = tuple(dict.fromkeys([*doubts, *whole.warnings, *lone_worker_warning(files)]))
     own_notes = (
         note for name, part in by_format.items() if name in PLATFORMS for own in part for note in own.notes
     )
@@ -257,7 +257,7 @@ def joined(parts: Sequence[Source]) -> Source:
     )
 
 
-def _lone_worker_warning(files: Mapping[str, pl.DataFrame]) -> list[str]:
+def lone_worker_warning(files: Mapping[str, pl.DataFrame]) -> list[str]:
     """People who each run their own copy of a tool all export as the same worker."""
     if len(files) < 2:
         return []
