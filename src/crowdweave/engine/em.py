@@ -2,14 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from crowdweave.core.fit import Ending
 from crowdweave.engine.momentum import Momentum
-from crowdweave.engine.shards import Shard, Shards
+from crowdweave.engine.shards import Call, Shard, Shards
 
 Parameters = TypeVar("Parameters")
 
@@ -18,11 +18,15 @@ class Steps(ABC, Generic[Shard, Parameters]):
     """A model's part in the loop. Variational models fit too, with their bound as the objective."""
 
     @abstractmethod
-    def expect(self, shard: Shard, parameters: Parameters) -> Any:
+    def expect(self, shard: Shard, parameters: Any) -> Any:
         """A named tuple of statistics that add, with the shard's share of the objective as `evidence`."""
 
     @abstractmethod
     def update(self, statistics: Any, parameters: Parameters) -> Parameters: ...
+
+    def needed(self, parameters: Parameters) -> Any:
+        """Give the part of the parameters that `expect` is handed. On a cluster, only that is sent."""
+        return parameters
 
     def log_prior(self, parameters: Parameters) -> float:
         """The rest of the objective."""
@@ -59,26 +63,58 @@ class Stopping(NamedTuple):
     """A further rule, which sees each round's objective (by task, in a batch), statistics and parameters."""
 
 
+class Rounds(Generic[Shard, Parameters]):
+    """One fit, under way or ended. It ends on the parameters of its last expectation step."""
+
+    def __init__(self, steps: Steps[Shard, Parameters], parameters: Parameters, stopping: Stopping) -> None:
+        self.steps, self.parameters, self.stopping = steps, parameters, stopping
+        self.ending: Ending | None = None
+        self.statistics: Any = None
+        """Of the last expectation step, once the fit has ended."""
+        self._objective: list[float] = []
+        self._momentum, self._was_calm = Momentum(), False
+        self._call: Call = steps.expect, steps.needed(parameters)
+
+    def finish(
+        self, shards: Shards[Shard], beside: Sequence["Rounds[Shard, Any]"] = ()
+    ) -> tuple[Parameters, Shards[Shard], Ending]:
+        """Run the remaining rounds. Each pass also serves the fits `beside`, as far as they get."""
+        while self.ending is None:
+            shards = self.steps.refine(shards, self.parameters)
+            fits = [fit for fit in (self, *beside) if fit.ending is None]
+            totals = shards.totals([fit._call for fit in fits])
+            shards.run.progress(self.stopping.name, len(self._objective) + 1, self.stopping.max_iter)
+            shards.run.map(lambda own: own[0]._take(own[1]), [*zip(fits, totals, strict=True)])
+        return self.parameters, shards, self.ending
+
+    def _take(self, statistics: Any) -> None:
+        """End the fit on a round's statistics, or update from them."""
+        steps, stopping, objective = self.steps, self.stopping, self._objective
+        reached = statistics.evidence + steps.log_prior(self.parameters)
+        objective.append(float(np.sum(reached)))
+        gain = objective[-1] - objective[-2] if objective[1:] else math.inf
+        is_enough = stopping.until and stopping.until(reached, statistics, self.parameters)
+        if self._has_settled(gain) or is_enough:
+            self.ending, self.statistics = Ending("converged", len(objective), tuple(objective)), statistics
+        elif len(objective) == stopping.max_iter:
+            self.ending, self.statistics = out_of_iterations(stopping, objective), statistics
+        else:
+            pushed = self._momentum.push(statistics, gain) if stopping.has_momentum else statistics
+            self.parameters = steps.update(pushed, self.parameters)
+            self._call = steps.expect, steps.needed(self.parameters)
+
+    def _has_settled(self, gain: float) -> bool:
+        """A round that ran ahead may gain nothing by overshooting, so it takes two of those."""
+        stride, was_calm = self._momentum.stride, self._was_calm
+        self._was_calm = abs(gain) < stride * self.stopping.tol * self.stopping.n_labels
+        return self._was_calm and (was_calm or stride == 1)
+
+
 def run_em(
     steps: Steps[Shard, Parameters], parameters: Parameters, shards: Shards[Shard], stopping: Stopping
 ) -> tuple[Parameters, Shards[Shard], Ending]:
     """Iterate from `parameters`. Give those of the last expectation step, whose objective ends the trace."""
-    objective: list[float] = []
-    momentum = Momentum()
-    for iteration in range(1, stopping.max_iter + 1):
-        shards = steps.refine(shards, parameters)
-        statistics = shards.total(steps.expect, parameters)
-        reached = statistics.evidence + steps.log_prior(parameters)
-        objective.append(float(np.sum(reached)))
-        shards.run.progress(stopping.name, iteration, stopping.max_iter)
-        gain = objective[-1] - objective[-2] if iteration > 1 else math.inf
-        is_enough = stopping.until and stopping.until(reached, statistics, parameters)
-        if is_enough or abs(gain) < momentum.stride * stopping.tol * stopping.n_labels:
-            return parameters, shards, Ending("converged", iteration, tuple(objective))
-        if iteration < stopping.max_iter:
-            pushed = momentum.push(statistics, gain) if stopping.has_momentum else statistics
-            parameters = steps.update(pushed, parameters)
-    return parameters, shards, out_of_iterations(stopping, objective)
+    return Rounds(steps, parameters, stopping).finish(shards)
 
 
 def out_of_iterations(stopping: Stopping, objective: list[float]) -> Ending:

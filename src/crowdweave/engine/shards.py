@@ -27,6 +27,8 @@ Valued = TypeVar("Valued", Votes, Ratings)
 Other = TypeVar("Other")
 Statistics = TypeVar("Statistics")
 """An array, or a tuple of numbers and arrays, each of which adds across shards."""
+Call = tuple[Any, ...]
+"""A function of a shard, and its further arguments."""
 
 
 class ByTask(dict[int, Statistics]):
@@ -65,6 +67,12 @@ class Shards(Generic[Shard]):
         in_order(take, lambda part: function(part, *arguments), self.parts, self.run.threads)
         return sums[0]
 
+    def totals(self, calls: Sequence[Call]) -> list[Any]:
+        """Give the `total` of each call, from one pass, which on a cluster is one trip."""
+        if len(calls) == 1:
+            return [self.total(*calls[0])]
+        return list(self.total(_call_each, calls).values())
+
     def gather(self, function: Callable[..., Answers], *arguments: Any) -> Answers:
         """One row an item, in the items' order. A cluster keeps the rows, which only `beside` can read."""
         return concatenated(self.map(function, *arguments).parts)
@@ -85,6 +93,10 @@ class Shards(Generic[Shard]):
         """Undo `joined(groups)`."""
         ends = offsets_of(np.array([len(group.parts) for group in groups]))
         return [replace(self, parts=self.parts[first:last]) for first, last in pairwise(ends)]
+
+
+def _call_each(shard: Any, calls: Sequence[Call]) -> ByTask[Any]:
+    return ByTask(enumerate(function(shard, *arguments) for function, *arguments in calls))
 
 
 def concatenated(parts: Sequence[Answers]) -> Answers:

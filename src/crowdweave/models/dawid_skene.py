@@ -97,8 +97,12 @@ class _Steps(ClosedFormSteps[Votes, _Parameters]):
         never[votes.pairs.worker, votes.pairs.label] = 0
         self.unseen = self.if_wrong * row_sums(never)[:, None] + self.bonus * never
 
-    def expect(self, shard: Votes, parameters: _Parameters) -> Counts:
-        return confusion.expected_counts(shard, parameters.confusions)
+    def needed(self, parameters: _Parameters) -> Confusions:
+        return parameters.confusions
+
+    @staticmethod
+    def expect(shard: Votes, parameters: Confusions) -> Counts:
+        return confusion.expected_counts(shard, parameters)
 
     def maximise(self, counts: Counts) -> _Parameters:
         votes, pairs = self.votes, counts.pairs.astype(self.precision, copy=False)

@@ -59,6 +59,11 @@ def blocks_of(table: Floats) -> list[slice]:
     return [slice(first, first + step) for first in range(0, len(table), step)]
 
 
+def long_way(table: Floats) -> Floats:
+    """Lay a narrow table out column by column, which numpy is much faster on."""
+    return np.asfortranarray(table) if table.shape[1] <= _NARROW else table
+
+
 def row_maxima(table: Floats) -> Floats:
     if table.shape[1] > _NARROW:
         return np.asarray(table.max(axis=1))

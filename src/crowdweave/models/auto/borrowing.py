@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdweave.core.record import VotesRecord
+from crowdweave.core.votes import Votes
 from crowdweave.engine.batches import Batch
 from crowdweave.models.auto.loans import Loans
 from crowdweave.models.fast_tlc.joint import Solution
@@ -46,6 +47,13 @@ def borrow(batch: Batch, solution: Solution, loans: Loans) -> Borrowed:
     pairs, rows, crowd = _counts(batch, loans)
     crowd = crowd.reshape(*tasks.shape, votes.n_classes, votes.n_classes)
     return Borrowed(np.copysign(1, usual), own - tasks.spread(usual), strength, pairs, rows, crowd)
+
+
+def nothing_for(votes: Votes) -> Borrowed:
+    """Give what `borrow` will for an ordinary crowd that is fitted alone, except for the `strength`."""
+    heights = len(votes.pairs.worker), votes.n_workers, votes.n_classes
+    edge, strength = np.zeros(votes.n_workers), np.full(votes.n_workers, float(PSEUDO_COUNT))
+    return Borrowed(np.ones(()), edge, strength, *(np.zeros((height, votes.n_classes)) for height in heights))
 
 
 def _counts(batch: Batch, loans: Loans) -> tuple[Floats, Floats, Floats]:

@@ -1,6 +1,7 @@
 """The default for classes, in order: discount copies, fit the members, pool them, check on gold."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,19 +12,21 @@ from crowdweave.core.record import VotesRecord
 from crowdweave.core.votes import Votes
 from crowdweave.engine.batches import Batch, Seating, batches_of, in_task_order, seated
 from crowdweave.engine.run import Run
-from crowdweave.engine.shards import Outline, Shards, on_gold_in, split
+from crowdweave.engine.shards import ByTask, Outline, Shards, on_gold_in, split
 from crowdweave.models.auto import gold
-from crowdweave.models.auto.borrowing import Borrowed, borrow
+from crowdweave.models.auto.borrowing import Borrowed, borrow, nothing_for
 from crowdweave.models.auto.copies import Links, discounted, find_links
 from crowdweave.models.auto.loans import loans_of
-from crowdweave.models.auto.members import AbilityMember, fit_confusions, fit_subtypes, is_affordable
+from crowdweave.models.auto.members import AbilityMember, fit_confusions, is_affordable
 from crowdweave.models.auto.pool import Calibration, Member, Pool, Standing, label_weights, probabilities_of
-from crowdweave.models.auto.sharing import effective_workers, measure_sharing
-from crowdweave.models.fast_tlc.joint import Solution, Start, solve, start_for, weights_in
+from crowdweave.models.auto.sharing import count_errors, effective_workers, measure_sharing
+from crowdweave.models.auto.subtypes import Subtypes, start_subtypes
+from crowdweave.models.fast_tlc.joint import Solution, Start, solve, start_for
 from crowdweave.models.fast_tlc.tables import ability_of, borrowing_facts, tables
-from crowdweave.models.fast_tlc.task import TaskParameters, expect, posterior
+from crowdweave.models.fast_tlc.task import TaskParameters, posterior
 from crowdweave.models.shared import confusion
 from crowdweave.models.shared.confusion import Counts
+from crowdweave.models.shared.start import joined_weights
 from crowdweave.numerics.arrays import Floats
 
 # Of a pool for two classes. The ability model has the rest.
@@ -40,6 +43,13 @@ class Prepared(NamedTuple):
     starts: Sequence[Start]
 
 
+class Survey(NamedTuple):
+    """What one pass finds, when it holds the labels against the ability model's answers."""
+
+    errors: tuple[Floats, Floats]
+    counts: Counts | None = None
+
+
 def fit_classes(tasks: Sequence[Votes], run: Run) -> Fit[Floats]:
     prepared, pools, solution = fit_pools(tasks, run)
     batches, lent = [own.batch for own in prepared], borrowing_facts(solution)
@@ -54,21 +64,39 @@ def fit_pools(tasks: Sequence[Votes], run: Run) -> tuple[list[Prepared], list[Po
     sorts = [(own.sort, _is_checked(own), is_affordable(t)) for t, own in zip(tasks, starts, strict=True)]
     batches = batches_of(tasks, run, sorts)
     prepared = [_prepare(batch, [starts[index] for index in batch.indices]) for batch in batches]
-    solution = solve(tasks, batches, [own.shards for own in prepared], starts, run.records)
-    counts = [
-        own.shards.total(_count, solution.fitted(own.batch)) if is_affordable(own.batch.tasks[0]) else None
-        for own in prepared
-    ]
+    is_alone = len(tasks) == 1 and not run.records
+    early = _start_early(prepared[0]) if is_alone else None
+    shards = [own.shards for own in prepared]
+    solution = solve(tasks, batches, shards, starts, run.records, beside=[early] if early else [])
+    surveys = [_survey(own, solution.fitted(own.batch), lends=len(tasks) > 1) for own in prepared]
     records: list[VotesRecord | None] = [*[None] * len(tasks), *run.records]
-    for batch, counted in zip(batches, counts, strict=True):
+    for batch, (_, counts) in zip(batches, surveys, strict=True):
         for index, votes, pairs in zip(batch.indices, batch.tasks, batch.pairs, strict=True):
-            records[index] = counted and _record(votes, counted.pairs[pairs])
+            records[index] = counts and _record(votes, counts.pairs[pairs])
     loans = loans_of(solution, records, len(tasks))
     pools = [
-        _pool(own, solution, counted, borrow(own.batch, solution, loans), weights_in(own.batch, starts))
-        for own, counted in zip(prepared, counts, strict=True)
+        _pool(own, solution, survey, borrow(own.batch, solution, loans), early)
+        for own, survey in zip(prepared, surveys, strict=True)
     ]
     return prepared, pools, solution
+
+
+def _has_subtypes(own: Prepared) -> bool:
+    return own.batch.votes.n_classes == 2 and is_affordable(own.batch.tasks[0])
+
+
+def _start_early(own: Prepared) -> Subtypes | None:
+    """Subtypes that have nothing to borrow need not wait for the ability model, and can share its passes."""
+    if not _has_subtypes(own) or own.starts[0].weights is not None:
+        return None
+    return start_subtypes(own.batch.votes, own.shards, nothing_for(own.batch.votes), None)
+
+
+def _subtypes(own: Prepared, borrowed: Borrowed, begun: Subtypes | None) -> Member:
+    if begun is None or borrowed.side < 0:
+        weights = joined_weights([start.weights for start in own.starts])
+        begun = start_subtypes(own.batch.votes, own.shards, borrowed, weights)
+    return replace(begun.finish(own.shards)[0], borrowed=borrowed)
 
 
 def _is_checked(start: Start) -> bool:
@@ -88,18 +116,18 @@ def _joined(batch: Batch, links: Sequence[Links]) -> Links:
 
 
 def _pool(
-    own: Prepared, solution: Solution, counts: Counts | None, borrowed: Borrowed, weights: Floats | None
+    own: Prepared, solution: Solution, survey: Survey, borrowed: Borrowed, begun: Subtypes | None
 ) -> Pool:
     votes, ability, prior = own.batch.votes, solution.fitted(own.batch), solution.of_batch(own.batch)[0]
-    members: list[Member] = [AbilityMember(ability, prior, own.shards.total(expect, ability))]
+    members: list[Member] = [AbilityMember(ability, prior, solution.statistics[votes.task])]
     shares = [1.0]
-    if counts and votes.n_classes == 2:
-        members.append(fit_subtypes(votes, own.shards, borrowed, weights))
+    if _has_subtypes(own):
+        members.append(_subtypes(own, borrowed, begun))
         shares = [1 - _SUBTYPES_SHARE, _SUBTYPES_SHARE]
-    elif counts:
-        members.append(fit_confusions(votes, own.shards, counts, borrowed))
+    elif survey.counts:
+        members.append(fit_confusions(votes, own.shards, survey.counts, borrowed))
         shares = [0.5, 0.5]
-    return Pool(members, shares, _standing(own, solution), ability.response, _unheard(ability))
+    return Pool(members, shares, _standing(own, solution, survey), ability.response, _unheard(ability))
 
 
 def _unheard(ability: TaskParameters) -> Floats:
@@ -108,7 +136,7 @@ def _unheard(ability: TaskParameters) -> Floats:
     return np.asarray(named / named.sum(axis=-1, keepdims=True))
 
 
-def _standing(own: Prepared, solution: Solution) -> Standing:
+def _standing(own: Prepared, solution: Solution, survey: Survey) -> Standing:
     """Means are over labels. A worker's other tasks, records and gold all narrow the doubt about them."""
     votes, fitted = own.batch.votes, solution.fitted(own.batch)
     variance = 1 / sum(part.precision for part in solution.of_batch(own.batch))
@@ -120,11 +148,21 @@ def _standing(own: Prepared, solution: Solution) -> Standing:
     known = own.batch.by_task([start.vote.n_known / start.vote.n_labelled for start in own.starts])
     doubt = doubt * (1 - known) / (doubt + square)
     side = np.clip(2 * mean / np.where(size, size, 1), -1, 1)
-    return Standing(measure_sharing(votes, own.shards, fitted), doubt, side)
+    return Standing(measure_sharing(votes, own.shards, fitted, survey.errors), doubt, side)
 
 
-def _count(votes: Votes, ability: TaskParameters) -> Counts:
-    return confusion.count(votes, posterior(votes, ability))
+def _survey(own: Prepared, ability: TaskParameters, lends: bool) -> Survey:
+    """The counts start the confusion member, and are what a task lends to others."""
+    counts = is_affordable(own.batch.tasks[0]) and (lends or not _has_subtypes(own))
+    looks = [count_errors, confusion.count] if counts else [count_errors]
+    return Survey(*own.shards.total(_look_at_answers, ability, looks).values())
+
+
+def _look_at_answers(
+    votes: Votes, ability: TaskParameters, looks: Sequence[Callable[..., Any]]
+) -> ByTask[Any]:
+    answers = posterior(votes, ability)
+    return ByTask(enumerate(look(votes, answers) for look in looks))
 
 
 def _record(votes: Votes, counts: Floats) -> VotesRecord:

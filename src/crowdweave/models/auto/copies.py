@@ -65,18 +65,20 @@ def _count_meetings(votes: Votes, busy: Ints) -> tuple[Floats, Floats, Floats]:
     """Count how often each two busy workers met and agreed, and how often each named each class."""
     from scipy.sparse import csr_array
 
-    seat = np.full(votes.n_workers, -1)
-    seat[busy] = np.arange(len(busy))
-    kept = np.flatnonzero(seat[votes.worker] >= 0)
-    worker, ones = seat[votes.worker[kept]], np.ones(len(kept))
+    is_busy = np.zeros(votes.n_workers, bool)
+    is_busy[busy] = True
+    kept = np.flatnonzero(is_busy.take(votes.worker))
+    item, worker, label = votes.item[kept], (np.cumsum(is_busy) - 1)[votes.worker[kept]], votes.label[kept]
+    said = np.bincount(worker * votes.n_classes + label, minlength=len(busy) * votes.n_classes)
+    # In a large crowd, most of these labels are alone on their item.
+    meets = np.flatnonzero((np.diff(item, prepend=-1) == 0) | (np.diff(item, append=-1) == 0))
 
     def together(place: Ints) -> Floats:
-        rows = np.unique(place, return_inverse=True)[1]
-        table = csr_array((ones, (rows, worker)), (len(kept), len(busy)))
+        places, rows = np.unique(place[meets], return_inverse=True)
+        table = csr_array((np.ones(len(meets)), (rows, worker[meets])), (len(places), len(busy)))
         return np.asarray((table.T @ table).toarray())
 
-    said = np.bincount(worker * votes.n_classes + votes.label[kept], minlength=len(busy) * votes.n_classes)
-    return together(votes.item[kept]), together(votes.slot[kept]), said.reshape(len(busy), -1) * 1.0
+    return together(item), together(item * votes.n_classes + label), said.reshape(len(busy), -1) * 1.0
 
 
 def _shared_errors(kappa: Floats, variance: Floats, met: Floats, room: Floats, is_copy: np.ndarray) -> Floats:

@@ -1,4 +1,4 @@
-"""The pool's members: the ability model, and beside it confusion matrices or, for two classes, subtypes."""
+"""The pool's members: the ability model, and beside it confusion matrices. `subtypes` has a third."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
@@ -8,11 +8,9 @@ from typing import Self
 import numpy as np
 
 from crowdweave.core.votes import Votes
-from crowdweave.engine.em import Steps, run_em
 from crowdweave.engine.shards import Shards, added
 from crowdweave.models.auto.borrowing import Borrowed
 from crowdweave.models.fast_tlc import task as one_task
-from crowdweave.models.fast_tlc.joint import stopping_for
 from crowdweave.models.fast_tlc.response import OrderedResponse
 from crowdweave.models.fast_tlc.tables import ability_of
 from crowdweave.models.fast_tlc.task import TaskParameters, TaskStatistics
@@ -22,19 +20,14 @@ from crowdweave.models.shared.hierarchy import Gaussians
 from crowdweave.models.shared.start import (
     PSEUDO_COUNT,
     fair_accuracy,
-    starting_probabilities,
 )
-from crowdweave.numerics.arrays import Floats, Precision, row_sums, shares, sum_by
+from crowdweave.numerics.arrays import Floats, row_sums, shares, sum_by
 from crowdweave.numerics.logspace import sigmoid, softmax, vote_weight
 
 _REFIT_STEPS = 6
 # The confusion matrices stop after a few rounds on purpose: later ones grow overconfident.
 _ROUNDS = 3
 _MOST_CELLS_A_LABEL, _FEW_CELLS = 10, 1_000_000
-_SUBTYPES = 3
-_SOFTNESS = 0.5
-# Fewer than elsewhere: with more, a few items can decide which class the borderline subtype goes to.
-_PSEUDO_LABELS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +38,15 @@ class AbilityMember:
     prior: Gaussians
     statistics: TaskStatistics
 
-    @property
+    @cached_property
     def weights(self) -> Floats:
         return ability_of(self.parameters)
 
     def scores(self, votes: Votes) -> Floats:
         return one_task.joint_scores(votes, self.parameters)
+
+    def posterior(self, votes: Votes) -> Floats:
+        return one_task.posterior(votes, self.parameters)
 
     def without(self, held: Votes) -> Self:
         fitted = self.parameters
@@ -94,6 +90,9 @@ class CountingMember(ABC):
     def scores(self, votes: Votes) -> Floats:
         return confusion.scores_of(votes, self.confusions)
 
+    def posterior(self, votes: Votes) -> Floats:
+        return confusion.probabilities_of(votes, self.confusions)
+
     def without(self, held: Votes) -> Self:
         rest = added(self.counts, expected_counts(held, self.confusions), sign=-1)
         voted = self.voted - held.item_tasks.sums(held.gold[:, None] == np.arange(held.n_classes))
@@ -117,11 +116,11 @@ class ConfusionMember(CountingMember):
         imagined = crowd.reshape(-1, votes.n_classes).take(said, axis=0)
         imagined *= confusion.right_or_wrong(votes, tilt[worker], 1.0)
         imagined *= (PSEUDO_COUNT / (1 + (tilt[:, None] - 1) * crowd_right)).take(worker, axis=0)
-        chance = (own + borrowed.pairs + imagined) / (rows + borrowed.rows + PSEUDO_COUNT).take(
-            worker, axis=0
-        )
+        chance = own + borrowed.pairs
+        chance += imagined
+        chance /= (rows + borrowed.rows + PSEUDO_COUNT).take(worker, axis=0)
         classes = self.counts.classes + self.voted + PSEUDO_COUNT
-        return Confusions(np.log(chance), np.log(classes / classes.sum(axis=-1, keepdims=True)))
+        return Confusions(np.log(chance, out=chance), np.log(classes / classes.sum(axis=-1, keepdims=True)))
 
     def _tilt(self, rows: Floats, crowd_right: Floats) -> Floats:
         """Each worker's odds of being right, over the crowd's on the same mix of classes."""
@@ -152,68 +151,3 @@ def _fair(votes: Votes) -> Floats:
         return shares(softmax(response.table)[0] + 0.05 / votes.n_classes)
     fair = fair_accuracy(votes.n_classes)
     return np.where(np.eye(votes.n_classes), fair, (1 - fair) / (votes.n_classes - 1))
-
-
-@dataclass(frozen=True, eq=False)
-class SubtypeMember(CountingMember):
-    """For two classes: each class has clear and borderline items, as in EBCC.
-
-    Without it, the items that split lenient workers from strict ones are all taken for one class. With more
-    classes, a subtype is too easily mistaken for a neighbouring class.
-    """
-
-    precision: Precision
-
-    def estimate(self) -> Confusions:
-        """Variational: the expected log of each chance."""
-        votes, borrowed, own = self.outline, self.borrowed, self.counts.pairs
-        if votes.is_large:
-            from crowdweave.numerics.digamma import digamma
-        else:
-            from scipy.special import digamma  # type: ignore[no-redef]
-        usual = vote_weight(np.array(fair_accuracy(2)), 2)
-        hoped = sigmoid(votes.worker_tasks.spread(borrowed.side) * usual + borrowed.edge).clip(0.05, 0.95)[
-            votes.pairs.worker
-        ]
-        imagined = _PSEUDO_LABELS * confusion.right_or_wrong(votes, hoped, 1 - hoped)
-        cells = np.tile((imagined + borrowed.pairs / _SUBTYPES).astype(self.precision), _SUBTYPES)
-        cells += own
-        rows = np.tile((_PSEUDO_LABELS + borrowed.rows / _SUBTYPES).astype(self.precision), _SUBTYPES)
-        rows += confusion.per_worker(votes, own)
-        log_chance = digamma(cells)
-        log_chance -= digamma(rows).take(votes.pairs.worker, axis=0)
-        items = self.counts.classes.reshape(*votes.item_tasks.shape, _SUBTYPES, -1) + 1
-        in_class = items.sum(axis=-2, keepdims=True)
-        classes = in_class + self.voted[..., None, :]
-        shares = items / in_class * classes / classes.sum(axis=-1, keepdims=True)
-        return Confusions(log_chance, np.log(shares).reshape(self.counts.classes.shape))
-
-
-def fit_subtypes(
-    votes: Votes, shards: Shards[Votes], borrowed: Borrowed, weights: Floats | None
-) -> SubtypeMember:
-    """Fit the subtype member, from the vote with these starting weights."""
-    counts = shards.total(_starting_counts, weights)
-    voted = counts.classes.reshape(*votes.item_tasks.shape, _SUBTYPES, -1).sum(axis=-2)
-    precision = votes.precision(counts.pairs.size)
-    first = SubtypeMember(confusion.outline_of(votes), counts, voted, borrowed, precision)
-    return run_em(
-        _SubtypeSteps(), first, shards, stopping_for("Subtypes", votes.n_labels, *votes.item_tasks.shape)
-    )[0]
-
-
-def _starting_counts(votes: Votes, weights: Floats | None) -> Counts:
-    """The vote, with each item's subtype following how one-sided its labels are."""
-    tally, start = votes.tally(), starting_probabilities(votes, weights)
-    clear = ((tally + 0.5) / (row_sums(tally) + 1)[:, None]) ** 2
-    subtypes = (1 - clear) ** 2, 2 * clear * (1 - clear), clear**2
-    softened = (_SOFTNESS / _SUBTYPES + (1 - _SOFTNESS) * share for share in subtypes)
-    return confusion.count(votes, np.hstack([start * share for share in softened]))
-
-
-class _SubtypeSteps(Steps[Votes, SubtypeMember]):
-    def expect(self, shard: Votes, parameters: SubtypeMember) -> Counts:
-        return expected_counts(shard, parameters.confusions)
-
-    def update(self, statistics: Counts, parameters: SubtypeMember) -> SubtypeMember:
-        return replace(parameters, counts=statistics)

@@ -13,7 +13,8 @@ import numpy as np
 
 from crowdweave.core.votes import NO_GOLD, Votes
 from crowdweave.models.fast_tlc.response import OrderedResponse, Response
-from crowdweave.numerics.arrays import Floats, ratio, row_maxima, row_sums
+from crowdweave.numerics.arrays import Floats, blocks_of, long_way, ratio, row_maxima, row_sums
+from crowdweave.numerics.groups import Groups
 from crowdweave.numerics.logspace import safe_log, softmax
 
 
@@ -24,6 +25,9 @@ class Member(Protocol):
 
     def scores(self, votes: Votes) -> Floats:
         """Items by kinds of item by classes: a log prior, plus a sum over the item's labels."""
+
+    def posterior(self, votes: Votes) -> Floats:
+        """Items by classes: the probabilities that follow from `scores`, or from the gold."""
 
     def without(self, held: Votes) -> Self:
         """As if these gold items had not been in the fit."""
@@ -51,9 +55,8 @@ class Calibration(NamedTuple):
     offsets: Floats | float = 0.0
     """By class."""
 
-    def on(self, votes: Votes) -> "Calibration":
+    def on(self, tasks: Groups) -> "Calibration":
         """Give each item its task's."""
-        tasks = votes.item_tasks
         return Calibration(tasks.column(self.slip), tasks.column(self.warmth), tasks.spread(self.offsets))
 
 
@@ -86,19 +89,21 @@ class Pool(NamedTuple):
     def usual_calibration(self) -> Calibration:
         return Calibration(self.constants.slip)
 
-    def on(self, votes: Votes) -> "Pool":
+    def on(self, tasks: Groups) -> "Pool":
         """Give each item its task's standing, for `trust` and `scores`."""
-        standing = Standing(*map(votes.item_tasks.column, self.standing))
-        return self._replace(standing=standing, unheard=votes.item_tasks.spread(self.unheard))
+        standing = Standing(*map(tasks.column, self.standing))
+        return self._replace(standing=standing, unheard=tasks.spread(self.unheard))
 
     def scores_of(self, votes: Votes) -> Floats:
-        return self.on(votes).scores(self.evidence(votes))
+        return self.on(votes.item_tasks).scores(self.evidence(votes))
 
     def evidence(self, votes: Votes) -> list[Floats]:
         """Each member's scores, the tally by the workers' weights, and the plain tally."""
+        return [*(member.scores(votes) for member in self.members), *self.tallies(votes)]
+
+    def tallies(self, votes: Votes) -> tuple[Floats, Floats]:
         weights = np.average([member.weights for member in self.members], axis=0, weights=self.shares)
-        tallies = votes.tally(weights[votes.worker]), votes.tally()
-        return [*(member.scores(votes) for member in self.members), *tallies]
+        return votes.tally(weights.take(votes.worker)), votes.tally()
 
     def trust(self, tally: Floats) -> Floats:
         """A column: how far the members are believed on each item."""
@@ -108,9 +113,13 @@ class Pool(NamedTuple):
 
     def scores(self, evidence: Sequence[Floats], trust: Floats | None = None) -> Floats:
         """Items by classes: log probabilities, up to a constant."""
+        return self.pooled([*map(_sum_kinds, evidence[:-2]), *evidence[-2:]], trust)
+
+    def pooled(self, evidence: Sequence[Floats], trust: Floats | None = None) -> Floats:
+        """`scores`, where each member gives items by classes, in proportion to its probabilities."""
         *members, weighted, tally = evidence
         trust, size = self.trust(tally) if trust is None else trust, row_sums(tally)[:, None]
-        believed = sum(share * _sum_kinds(own) for share, own in zip(self.shares, members, strict=True))
+        believed = sum(share * safe_log(own) for share, own in zip(self.shares, members, strict=True))
         # An error that all share adds the same to each label, so it cancels from weights that sum to zero.
         experts = self.response.spread(weighted - tally * ratio(row_sums(weighted)[:, None], size, empty=0))
         if isinstance(self.response, OrderedResponse):  # The vote of equal workers, whose near misses count.
@@ -126,7 +135,7 @@ class Pool(NamedTuple):
 def _sum_kinds(scores: Floats) -> Floats:
     n_items, n_kinds, n_classes = scores.shape
     top = row_maxima(scores.reshape(n_items, n_kinds * n_classes))
-    return safe_log(np.einsum("ijk->ik", np.exp(scores - top[:, None, None])))
+    return np.asarray(np.einsum("ijk->ik", np.exp(scores - top[:, None, None])))
 
 
 def before_slips(scores: Floats, calibration: Calibration) -> Floats:
@@ -139,7 +148,14 @@ def blend(scores: Floats, calibration: Calibration) -> Floats:
 
 
 def probabilities_of(votes: Votes, pool: Pool, calibration: Calibration) -> Floats:
-    return votes.with_gold_fixed(blend(pool.scores_of(votes), calibration.on(votes)))
+    """Pool a few items at a time, so that the tables stay in the processor's cache."""
+    evidence = [*(member.posterior(votes) for member in pool.members), *pool.tallies(votes)]
+    answers = evidence[0]
+    for block in blocks_of(answers):
+        tasks = votes.item_tasks.of(block)
+        scores = pool.on(tasks).pooled([long_way(table[block]) for table in evidence])
+        answers[block] = blend(scores, calibration.on(tasks))
+    return votes.with_gold_fixed(answers)
 
 
 def label_weights(item: Votes, pool: Pool, calibration: Calibration) -> Floats:
@@ -149,7 +165,7 @@ def label_weights(item: Votes, pool: Pool, calibration: Calibration) -> Floats:
     """
     # Each label on an item of its own, and a last item with the prior alone.
     per_item = np.append(np.ones(item.n_labels, int), 0)
-    pool, calibration, first = pool.on(item), calibration.on(item), 0 * per_item
+    pool, calibration, first = pool.on(item.item_tasks), calibration.on(item.item_tasks), 0 * per_item
     total, each = pool.evidence(item), pool.evidence(item.part(slice(None), per_item, first + NO_GOLD, first))
     without = [every - own[:-1] + own[-1] for every, own in zip(total, each, strict=True)]
     named, trust = np.arange(item.n_classes) == item.label[:, None], pool.trust(total[-1])

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from crowdweave.core.fit import Ending
 from crowdweave.core.record import VotesRecord
 from crowdweave.core.votes import Votes
 from crowdweave.engine.batches import Batch
-from crowdweave.engine.em import Steps, Stopping, run_em
+from crowdweave.engine.em import Rounds, Steps, Stopping
 from crowdweave.engine.run import Run
 from crowdweave.engine.shards import ByTask, Shards, joined
 from crowdweave.models.fast_tlc import task as one_task
@@ -59,6 +59,8 @@ class Solution:
     """The code of each of the hierarchy's workers."""
     names: Sequence[str]
     ending: Ending
+    statistics: ByTask[TaskStatistics]
+    """Of the last pass, by each batch's first task."""
 
     @cached_property
     def kin(self) -> Kin:
@@ -102,8 +104,12 @@ def solve(
     shards: Sequence[Shards[Votes]],
     starts: Sequence[Start],
     records: Sequence[VotesRecord] = (),
+    beside: Sequence[Rounds[Votes, Any]] = (),
 ) -> Solution:
-    """Fit the abilities in all the tasks at once. `shards` is by batch, and `starts` by task."""
+    """Fit the abilities in all the tasks at once. `shards` is by batch, and `starts` by task.
+
+    Each pass over the labels also serves the fits `beside`.
+    """
     remembered = [_read_record(record) for record in records]
     crowds = [*(votes.members for votes in tasks), *(members for members, _ in remembered)]
     usual = np.array([0.0] * len(tasks) + [Response(len(record.names)).usual_ability() for record in records])
@@ -123,11 +129,12 @@ def solve(
     own_cells = cells.worker[: cells.offsets[len(tasks)]]
     n_further = len(own_cells) - np.count_nonzero(np.bincount(own_cells))
     stopping = stopping._replace(tol=stopping.tol + _LEAST_GAIN_A_CELL * n_further / n_labels)
-    joint, _, ending = run_em(steps, first, joined(shards), stopping)
+    rounds = Rounds(steps, first, stopping)
+    joint, _, ending = rounds.finish(joined(shards), beside)
     # The hierarchy is fitted by matching moments, so the evidence is watched but need not rise at each step.
     ending = replace(ending, objective=(), warning=ending.warning.removesuffix(" Raise max_iter."))
     names = [*(votes.name for votes in tasks), *(record.name for record in records)]
-    return Solution(joint, cells, members, names, ending)
+    return Solution(joint, cells, members, names, ending, rounds.statistics.tasks)
 
 
 def stopping_for(name: str, n_labels: int, n_tasks: int = 1) -> Stopping:
@@ -176,8 +183,12 @@ class _Steps(Steps[Votes, Joint]):
         """`places` has each batch's cells."""
         self.cells, self.places, self.remembered, self.threads = cells, places, remembered, threads
 
-    def expect(self, shard: Votes, parameters: Joint) -> _Statistics:
-        own = one_task.expect(shard, parameters.tasks[shard.task])
+    def needed(self, parameters: Joint) -> dict[int, TaskParameters]:
+        return parameters.tasks
+
+    @staticmethod
+    def expect(shard: Votes, parameters: dict[int, TaskParameters]) -> _Statistics:
+        own = one_task.expect(shard, parameters[shard.task])
         return _Statistics(ByTask({shard.task: own}), own.evidence)
 
     def update(self, statistics: _Statistics, parameters: Joint) -> Joint:

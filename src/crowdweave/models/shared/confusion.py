@@ -93,9 +93,10 @@ def expected_counts(votes: Votes, confusions: Confusions) -> Counts:
 
 
 def probabilities_of(votes: Votes, confusions: Confusions) -> Floats:
-    """Give each item's probability of each class, where items are of one kind."""
+    """Give each item's probability of each class, whatever its kind."""
     if not votes.is_large:
-        return votes.posterior(scores_of(votes, confusions)[:, 0])[0]
+        joint = votes.joint_posterior(scores_of(votes, confusions))[0]
+        return votes.with_gold_fixed(np.einsum("iek->ik", joint))
     _sweep(votes, confusions, answers := np.zeros((votes.n_items, votes.n_classes)))
     return votes.with_gold_fixed(answers)
 
