@@ -104,10 +104,11 @@ class Rounds(Generic[Shard, Parameters]):
             self._call = steps.expect, steps.needed(self.parameters)
 
     def _has_settled(self, gain: float) -> bool:
-        """A round that ran ahead may gain nothing by overshooting, so it takes two of those."""
+        """A round that ran ahead may gain nothing by overshooting, so the next must gain nothing too."""
         stride, was_calm = self._momentum.stride, self._was_calm
-        self._was_calm = abs(gain) < stride * self.stopping.tol * self.stopping.n_labels
-        return self._was_calm and (was_calm or stride == 1)
+        least = stride * self.stopping.tol * self.stopping.n_labels
+        self._was_calm = stride > 1 and gain < least
+        return gain < least if was_calm else stride == 1 and abs(gain) < least
 
 
 def run_em(

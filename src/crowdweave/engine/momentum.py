@@ -11,16 +11,15 @@ import numpy as np
 
 Statistics = TypeVar("Statistics")
 
-_KEPT = 0.9
 # The first rounds turn too sharply to be carried on.
-_PLAIN_ROUNDS = 4
+_PLAIN_ROUNDS = 3
 
 
 class Momentum:
     """The state of one fit."""
 
     def __init__(self) -> None:
-        self.stride = 1.0
+        self.stride = 1
         """How many plain rounds the last round was worth."""
         self._n_rounds = 0
         self._last: Any = None
@@ -29,9 +28,9 @@ class Momentum:
         """Give the statistics to update from. After a round that gained nothing, they are the plain ones."""
         last, self._last, self._n_rounds = self._last, statistics, self._n_rounds + 1
         if self._n_rounds <= _PLAIN_ROUNDS or not gain > 0:
-            self.stride = 1.0
+            self.stride = 1
             return statistics
-        self.stride = 1 + _KEPT * self.stride
+        self.stride += 1
         return _ahead(statistics, last)
 
 
@@ -44,7 +43,6 @@ def _ahead(now: Statistics, before: Any) -> Statistics:
     if not isinstance(now, np.ndarray) or now.dtype.kind != "f":
         return now
     ahead, half = now - before, now / 2
-    ahead *= _KEPT
     ahead += now
     if now.min(initial=0) >= 0:
         return cast(Statistics, np.maximum(ahead, half, out=ahead))
