@@ -123,7 +123,7 @@ def factorise(column: pl.Series) -> tuple[pl.Series, Ints]:
             numbers = numbers.astype(np.int64, copy=False)
             used, codes = compact(numbers - low if low else numbers, high - low + 1)
             return pl.Series(column.name, used + low).cast(column.dtype), codes
-    if column.dtype == pl.String and column.null_count() < len(column):
+    if column.dtype == pl.String and column.count() > _LONG_COLUMN:
         return _factorise_text(column)
     distinct = column.drop_nulls().unique().sort()
     return distinct, places(column, distinct)
