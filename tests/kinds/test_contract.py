@@ -16,6 +16,7 @@ from crowdweave.kinds.registry import KINDS
 from crowdweave.learn.learnable import Learnable
 from crowdweave.models.numbers.steps import N_TRAITS
 from crowdweave.models.registry import MODELS
+from crowdweave.pipeline.held_out import held_out
 from crowdweave.quality.agreement_table import Agreeing
 from crowdweave.quality.gains import Plannable
 from tests.support import ROOT
@@ -152,7 +153,7 @@ def test_a_decision_overrules_gold(kind):
     result = cw.aggregate(labels, truth.head(12), kind=kind).settle({0: other})
     assert result.dataset.select("label", "source").row(0) == (other, "settled")
     assert result.tasks["n_gold"].item() == 11
-    assert all(own is None or len(own.items) == 11 for own in result._held_out)
+    assert all(own is None or len(own.items) == 11 for own in held_out(result._outcome))
 
 
 @every_kind

@@ -29,7 +29,7 @@ def disputes_in(frozen: Frozen, tasks: Sequence[Screening]) -> Disputes:
 def _advised(own: Screening) -> Bools:
     is_advised = np.zeros(len(own.task.items), bool)
     least_sure = np.argsort(own.confidence, kind="stable")[: len(own.confidence) - own.accepted.n_accepted]
-    is_advised[np.flatnonzero(own.is_open)[least_sure]] = True
+    is_advised[np.flatnonzero(own.whole.is_open)[least_sure]] = True
     return is_advised
 
 
@@ -39,12 +39,12 @@ def _disputed(own: Screening) -> Bools:
     first = task.label[offsets_of(layout.per_item)[layout.item]]
     differ = np.bincount(layout.item[task.label != first], minlength=len(task.items)) > 0
     is_doubted = False if own.fit.doubted is None else own.fit.doubted
-    return np.asarray((differ | is_doubted | ~own.is_open) & ~task.is_fixed)
+    return np.asarray((differ | is_doubted | ~own.whole.is_open) & ~task.is_fixed)
 
 
 def _doubt(own: Screening) -> Floats:
     """A number has no confidence, so it goes by the rank of its interval's width."""
-    if own.decisions.interval is None:
-        return np.nan_to_num(1 - own.decisions.confidence, nan=1)
-    low, high = own.decisions.interval
+    if own.whole.decisions.interval is None:
+        return np.nan_to_num(1 - own.whole.decisions.confidence, nan=1)
+    low, high = own.whole.decisions.interval
     return np.asarray(np.argsort(np.argsort(high - low, kind="stable")) / len(low))

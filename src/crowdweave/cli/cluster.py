@@ -37,7 +37,7 @@ def may_write_from_cluster(command: Command) -> Command:
         from crowdweave.cluster.output import Output
 
         meta = click.get_current_context().meta
-        format = meta["crowdweave.to"] if flags_given(["to"]) else "parquet"
+        format: Any = meta["crowdweave.to"] if flags_given(["to"]) else "parquet"
         meta[_OUTPUT] = Output(options["out"], format, meta["crowdweave.raw"], ["details/", "report.html"])
         with _connected(scheduler) as client:
             return command(client=client, output=meta[_OUTPUT], **options)

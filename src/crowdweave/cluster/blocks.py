@@ -45,7 +45,9 @@ class DaskBlocks(Blocks):
         return self.cluster.values(self.cluster.each(self.futures, on_block, common, function, *arguments))
 
     def by_item(self, outcome: Outcome, build: Build, *arguments: Any) -> pl.DataFrame:
-        parts = self.by_block(outcome, part_of, schema_of(outcome, build, *arguments), build, *arguments)
+        parts: list[pl.DataFrame] = self.by_block(
+            outcome, part_of, schema_of(outcome, build, *arguments), build, *arguments
+        )
         return pl.concat(parts, how="diagonal").sort("task", "item", maintain_order=True)
 
     def fit(self, labels: Labels, model: Model, run: Run) -> Outcome:

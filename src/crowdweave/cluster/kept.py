@@ -27,6 +27,7 @@ from crowdweave.core.labels import Task, with_tasks
 from crowdweave.engine.run import Run
 from crowdweave.pipeline.hidden_gold import changed
 from crowdweave.pipeline.outcome import Blocks, Outcome
+from crowdweave.pipeline.questions import Details
 
 FOLDER = "blocks"
 
@@ -64,7 +65,7 @@ class Store:
                 f"This result was made by crowdweave {self.release}, and {_release()} cannot read its "
                 f"blocks. Use that version, aggregate again, or read the tables in {self.folder}."
             )
-        client = self._client and self._client()
+        client = None if self._client is None else self._client()
         is_live = client is not None and client.status == "running" and client.nthreads()
         with using(client, run) if is_live else alone(run) as cluster:
             tickets = list(map(OpaqueValue, self.tickets))
@@ -111,7 +112,9 @@ class KeptBlocks(Blocks):
 
 def put_away(outcome: Outcome, store: Store) -> Outcome:
     """Cut the outcome's ties to the nodes."""
-    details = {name: [partial(dict, build()) for build in parts] for name, parts in outcome.details.items()}
+    details: Details = {
+        name: [partial(dict, build()) for build in parts] for name, parts in outcome.details.items()
+    }
     pasts = outcome.each(lambda task, *_: outcome.findings_on(task))
     findings = partial(_past_of, pasts) if outcome.findings else None
     return replace(outcome, details=details, findings=findings, blocks=KeptBlocks(store))

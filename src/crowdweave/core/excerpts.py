@@ -34,7 +34,7 @@ def without_labels(task: Task) -> Task:
     none = np.zeros(0, int)
     layout = replace(task.layout, offsets=np.zeros_like(task.layout.offsets), worker=none)
     values = task.values if isinstance(task.kind, Classed) else task.values.clear()
-    own = dict.fromkeys(_BY_LABEL)
+    own: dict[str, Any] = dict.fromkeys(_BY_LABEL)
     return replace(task, layout=layout, values=values, label=none, kept_classes=task.classes, **own)
 
 

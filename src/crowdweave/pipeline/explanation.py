@@ -21,7 +21,7 @@ def explanation(outcome: Outcome, item: object, task_name: object) -> pl.DataFra
     """Without a task's name, every task that has the item."""
     wanted = range(len(outcome.fits)) if task_name is None else [place_of(outcome.labels, task_name)]
     found = ChainMap(*outcome.by_block(_in_block, series_of([item]), wanted))
-    parts = [found[place] for place in sorted(found)]
+    parts: list[pl.DataFrame] = [found[place] for place in sorted(found)]
     if not parts:
         where = "the labels" if task_name is None else f"task {task_name!r}"
         raise CrowdweaveError(f"There is no item {item!r} in {where}. Use an id from the table of answers.")

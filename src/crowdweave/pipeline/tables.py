@@ -129,7 +129,8 @@ def marks(outcome: Outcome) -> pl.DataFrame:
             parts.append(task_frame(outcome.labels, task, own))
     if not parts:
         raise unsupported(outcome.labels.tasks[0], "marks")
-    table = stack(parts)
+    # A skeleton has no marks, and must still show every kind's columns.
+    table = stack(parts) if any(map(len, parts)) else pl.concat(parts, how="diagonal_relaxed")
     return table.select(pl.exclude("label", "confidence"), "label", "confidence")
 
 

@@ -90,7 +90,7 @@ def _slopes(_: Task, met: _Met, habits: Any) -> Any:
     """How the chance of a match moves with each worker's shares, and so with each of their labels."""
     from scipy.sparse import csr_array
 
-    _, present, summed, weight = met
+    present, summed, weight = met[1:]
     return csr_array(2 * (present.T @ (summed * weight[:, None]) - habits * (present.T @ weight)[:, None]))
 
 

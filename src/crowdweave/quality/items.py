@@ -75,10 +75,14 @@ class Items:
         return counts
 
     @cached
+    def whole(self) -> Decided:
+        """Only for a task that is all in one block, as in the review app."""
+        (found,) = self.decided(lambda _, own: [own])
+        return Decided(*found)
+
+    @property
     def decisions(self) -> Decisions:
-        """Only for a task that is all in one block."""
-        (found,) = self.decided(_listed, lambda _, own: own.decisions)
-        return Decisions(*found)
+        return self.whole.decisions
 
     def gathered(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return gathered(self.decided, function, *arguments)

@@ -83,4 +83,4 @@ def _best(worth: Floats, among: Bools, budget: int | None) -> Ints:
     if budget is None or len(items) <= budget + 1:
         return items
     items = items[worth[items] >= np.partition(worth[items], -budget - 1)[-budget - 1]]
-    return items[np.argsort(-worth[items], kind="stable")[: budget + 1]]
+    return np.asarray(items[np.argsort(-worth[items], kind="stable")[: budget + 1]])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,7 @@ from crowdweave.quality.workers import KEEP, STOP, TOO_FEW, VERDICTS, WATCH
 from crowdweave.report.task_view import TaskView
 from crowdweave.view.words import shown_id, whole_id
 
+Found = TypeVar("Found")
 URGENCY = np.argsort([STOP, WATCH, KEEP, TOO_FEW])
 """For each verdict, its place in a list of workers."""
 
@@ -35,7 +36,7 @@ class ReportData:
     """What to call each worker, in place of their id."""
     together: Callable[[Sequence[Callable[[], Any]]], list[Any]] = lambda calls: [call() for call in calls]
 
-    def each(self, views: Sequence[TaskView], function: Callable[[TaskView], Any]) -> list[Any]:
+    def each(self, views: Sequence[TaskView], function: Callable[[TaskView], Found]) -> list[Found]:
         """Call `function` on each view. On a cluster, they share their trips."""
         return self.together([partial(function, view) for view in views])
 
