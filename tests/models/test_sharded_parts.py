@@ -48,7 +48,7 @@ def fitted(asked, threads=1):
 @pytest.mark.parametrize("kind", KINDS)
 def test_shards_and_threads_change_nothing(kind, monkeypatch):
     whole = fitted(asked := question(kind))
-    assert not asked.per_item[0] and asked.has_gold[0]
+    assert (asked.per_item[0], asked.has_gold[0]) == (0, True)
     ends = [0, 1, 2, 5, 21, asked.n_items]
     monkeypatch.setattr(shards, "cut", lambda own: [own.between(*part) for part in pairwise(ends)])
     for expected, one, other in zip(whole, fitted(asked), fitted(asked, threads=3), strict=True):
