@@ -32,7 +32,7 @@ from crowdweave.numerics.arrays import Floats, Ints, row_sums, runs, sum_by
 from crowdweave.numerics.logspace import softmax
 
 _MOST_ITERATIONS = 200
-_TOLERANCE = 1e-5
+_TOLERANCE = 3e-5
 # Without it a small job would take many more iterations, for the same answers.
 _LEAST_GAIN = 0.04
 # For each further task of a worker. Past this gain, traits only go on fitting the noise of thin cells.
