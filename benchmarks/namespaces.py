@@ -1,7 +1,8 @@
 """A cluster whose parts share only a network, and which loses a node in mid-fit. Linux only, as root.
 
-The client, the scheduler, three nodes and an S3 server each get a network namespace, and a folder that no other
-sees. A bridge joins them, in a namespace of its own with no way out. Name the size in millions of labels.
+The client, the scheduler, three nodes and an S3 server each get a network namespace, and a folder that no
+other sees. A bridge joins them, in a namespace of its own with no way out.
+Name the size in millions of labels.
 """
 
 import io

@@ -59,6 +59,9 @@ FILES = {
     "decimal commas": "".join(
         ["item;worker;label\n", *(f"{i};{w};{n},5\n" for n, (i, w, _) in enumerate(ROWS))]
     ).encode(),
+    "a word among work times": (
+        csv(note=str, header=("item", "worker", "label", "seconds")) + "9,w9,a,n/a\n"
+    ).encode(),
     "UTF-16": csv(note=lambda n: "né").encode("utf-16"),
     "a late accent": (csv() + "9,Renée Müller,a,déjà vu\n").encode("cp1252"),
     "gzip": gzip.compress(csv(note=lambda n: '"a\nb"').encode()),

@@ -1,7 +1,7 @@
 """From a folder of files to encoded blocks on a cluster, and their skeleton in the client."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ import polars as pl
 
 from crowdweave.cluster import shuffle
 from crowdweave.cluster.agreement import Declared, Surveyed, agreed, surveyed
-from crowdweave.cluster.pieces import Piece, are_typed, pieces_of, whole_of
+from crowdweave.cluster.pieces import Piece, are_typed, pieces_of, unusable_in, whole_of
 from crowdweave.cluster.places import Place, place_of
 from crowdweave.cluster.remote import Cluster, Future, OpaqueValue
 from crowdweave.cluster.shuffle import BucketFile
@@ -122,13 +122,24 @@ def _deal(
     It has a row for each task that some piece did not read as a kind with parts.
     """
     n_buckets = shuffle.n_buckets_for(sum(piece.n_rows for piece in pieces))
-    reads = cluster.each(list(map(OpaqueValue, pieces)), _read, folder.options, by_prompt, n_buckets, scratch)
-    dealt, sources, workers = zip(*cluster.values(cluster.watched("Reading", reads)), strict=True)
+    read = partial(
+        cluster.each, list(map(OpaqueValue, pieces)), _read, folder.options, by_prompt, n_buckets, scratch
+    )
+    dealt, sources, workers = zip(*cluster.values(cluster.watched("Reading", read({}))), strict=True)
+    if unusable := unusable_in(pieces, sources):
+        dealt, sources, workers = zip(
+            *cluster.values(cluster.watched("Reading", read(unusable))), strict=True
+        )
     return list(dealt), whole_of(pieces, sources, workers, folder.notes)
 
 
 def _read(
-    piece: Piece, options: Options, by_prompt: Sequence[object], n_buckets: int, scratch: Place
+    piece: Piece,
+    options: Options,
+    by_prompt: Sequence[object],
+    n_buckets: int,
+    scratch: Place,
+    unusable: Mapping[Place, Mapping[str, str]],
 ) -> tuple[BucketFile, Source, pl.DataFrame]:
     """Also gives the piece's least and greatest worker."""
     document = piece.document(options)
@@ -138,7 +149,7 @@ def _read(
             f"{format!r}. If it has such rows, say format='long' (--format long). Otherwise convert it with "
             "`crowdweave convert --to parquet`."
         )
-    source = load_rows([replace(document, is_part=True)], options)
+    source = load_rows([replace(document, is_part=True, unusable=unusable.get(piece.place, {}))], options)
     stated = kinds_with_parts(with_stated_kinds(source, options))
     source = replace(source, kinds={**source.kinds, **stated})
     dealt = shuffle.deal(source.table, meeting_keys(source.table, by_prompt), n_buckets, scratch)

@@ -1,5 +1,6 @@
 """Cut files into pieces that the nodes read apart, and join what the pieces say about the whole."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -11,6 +12,7 @@ from crowdweave.cluster.places import Place
 from crowdweave.cluster.text_pieces import SmallFile, TextPiece, text_pieces
 from crowdweave.core.errors import CrowdweaveError
 from crowdweave.core.receipt import Tally, notes_of_pieces
+from crowdweave.readers.columns import TOOK_NO
 from crowdweave.readers.containers import ZIP
 from crowdweave.readers.options import Options, Source
 from crowdweave.readers.sources import joined, lone_worker_warning
@@ -20,7 +22,7 @@ Piece = ParquetPiece | SmallFile | TextPiece
 _HEAD_BYTES = 2**16
 _TEXT_BYTES_A_ROW = 32
 # The notes on guesses that must be the same in all of a file.
-_GUESSES = "read the column", "took no", "read times"
+_GUESSES = "read the column", "read times"
 
 
 def pieces_of(file: tuple[Place, int], options: Options, most_rows: int, scratch: Place) -> Sequence[Piece]:
@@ -40,6 +42,21 @@ def pieces_of(file: tuple[Place, int], options: Options, most_rows: int, scratch
 def are_typed(pieces: Sequence[Piece]) -> bool:
     """Whether all the labels are text, whose ids may have stray spaces."""
     return not any(isinstance(piece, ParquetPiece) for piece in pieces)
+
+
+def unusable_in(pieces: Sequence[Piece], sources: Sequence[Source]) -> dict[Place, dict[str, str]]:
+    """Find the times or work times that only some of a file's pieces could read, as `Document.unusable`."""
+    found: dict[Place, dict[str, list[str]]] = {}
+    for piece, source in zip(pieces, sources, strict=True):
+        for note in source.receipt.notes:
+            if isinstance(note, Tally) and note.words == TOOK_NO:
+                found.setdefault(piece.place, {}).setdefault(note.about, []).extend(note.examples)
+    n_pieces = Counter(piece.place for piece in pieces)
+    return {
+        place: {use: min(causes) for use, causes in own.items()}
+        for place, own in found.items()
+        if any(len(causes) < n_pieces[place] for causes in own.values())
+    }
 
 
 def whole_of(
@@ -72,4 +89,4 @@ def whole_of(
 
 def _guesses(source: Source) -> tuple[object, ...]:
     notes = (note for note in source.receipt.notes if note.startswith(_GUESSES))
-    return "task" in source.table, *(note.parts[0] if isinstance(note, Tally) else note for note in notes)
+    return "task" in source.table, *(note.words if isinstance(note, Tally) else note for note in notes)

@@ -11,7 +11,7 @@ import polars as pl
 from crowdweave.cluster.typed_ids import with_tidy_ids
 from crowdweave.core.kind import Structured
 from crowdweave.core.labels import DEFAULT_TASK, FrameStyle, Labels, Task
-from crowdweave.core.receipt import Receipt
+from crowdweave.core.receipt import Receipt, Tally
 from crowdweave.core.spelling import Spelling
 from crowdweave.core.values import TAG_SEPARATOR, as_numbers, as_text
 from crowdweave.core.votes import Votes
@@ -109,7 +109,9 @@ def encoded(
             raise repeated.refusal(parts)  # Another block might come to another choice.
     gold = gold.select(task.alias("task"), "item", "label")
     given = table if spelling.mapping or rules.abstain else table.clear()
-    reading = Reading(choices, source.receipt.notes, source.warnings, Counter(labels.account.dropped), choice)
+    # The encoder's other notes are made anew from all the blocks.
+    notes = (*source.receipt.notes, *(note for note in labels.account.notes if isinstance(note, Tally)))
+    reading = Reading(choices, notes, source.warnings, Counter(labels.account.dropped), choice)
     labels = replace(labels, column_names=options.column_names)
     return Encoded(labels, gold.unique(), _distinct(given.select("label")), reading)
 

@@ -29,7 +29,11 @@ class Tally(str):
     Its `words` may hold `{n}`, `{s}` for a plural, `{about}`, and `{examples}` for the `most` least of them.
     """
 
-    parts: tuple[str, int, Sequence[Any], int, str]
+    words: str
+    n: int
+    examples: Sequence[Any]
+    most: int
+    about: str
 
     def __new__(
         cls, words: str, n: int, examples: Sequence[Any] = (), most: int = 1, about: str = ""
@@ -37,11 +41,11 @@ class Tally(str):
         examples = sorted(examples)[:most]
         shown = ", ".join(map(str, examples))
         note = super().__new__(cls, words.format(n=n, s="s" * (n != 1), examples=shown, about=about))
-        note.parts = words, n, examples, most, about
+        note.words, note.n, note.examples, note.most, note.about = words, n, examples, most, about
         return note
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Tally, self.parts
+        return Tally, (self.words, self.n, self.examples, self.most, self.about)
 
 
 def notes_of_pieces(pieces: Iterable[Sequence[str]]) -> list[str]:
@@ -53,10 +57,11 @@ def notes_of_pieces(pieces: Iterable[Sequence[str]]) -> list[str]:
             if not isinstance(note, Tally):
                 found[note] = note
                 continue
-            words, n, examples, most, about = note.parts
-            seen[words, about] += 1
-            if isinstance(before := found.get(key := (words, about, seen[words, about])), Tally):
-                note = Tally(words, before.parts[1] + n, [*before.parts[2], *examples], most, about)
+            seen[topic := (note.words, note.about)] += 1
+            if isinstance(before := found.get(key := (topic, seen[topic])), Tally):
+                note = Tally(
+                    note.words, before.n + note.n, [*before.examples, *note.examples], note.most, note.about
+                )
             found[key] = note
     return list(found.values())
 

@@ -12,7 +12,7 @@ from crowdweave.core.errors import CrowdweaveError, counted, listed, unknown
 from crowdweave.core.kind import Classed, Kind
 from crowdweave.core.labels import DEFAULT_TASK, FrameStyle, Labels, Task
 from crowdweave.core.memory import require_rows
-from crowdweave.core.receipt import Receipt, dropping, noting
+from crowdweave.core.receipt import Receipt, Tally, dropping, noting
 from crowdweave.core.spelling import Spelling
 from crowdweave.core.values import MISSING, conform, factorise, pick, places, series_of
 from crowdweave.core.votes import Layout
@@ -244,7 +244,7 @@ def _without_failures(
         return rows, receipt
     kept, note = (
         rows.where(~np.isin(rows.label, failed)),
-        f"read {listed(values[failed])} among numbers as gaps",
+        Tally("read {about} among numbers as gaps", 0, about=listed(values[failed])),
     )
     receipt = receipt if note in receipt.notes else noting(receipt, note)
     return kept, dropping(receipt, "failed answer", len(rows.label) - len(kept.label))

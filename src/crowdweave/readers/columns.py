@@ -20,6 +20,7 @@ from crowdweave.readers.readings import Reading, UnclearTableError
 from crowdweave.readers.times import seconds_of
 
 _NEEDED = "item", "worker", "label"
+TOOK_NO = "took no {about}: {examples}"
 
 
 class Columns:
@@ -150,13 +151,15 @@ class Columns:
         readers = {"time": self._times, "seconds": self._seconds, "text": as_text}
         extras = []
         for role, name in found.items():
+            use = f"{role} from the column {name!r}"
             try:
+                if use in self.document.unusable:
+                    raise CrowdweaveError(self.document.unusable[use])
                 extras += [] if name is None else [readers[role](self.take(name, role)).alias(role)]
             except CrowdweaveError as error:
                 if getattr(self.options, role) is not None:
                     raise
-                words = f"took no {role} from the column {{about}}: {{examples}}"
-                self.notes.append(Tally(words, 0, [str(error)], about=repr(name)))
+                self.notes.append(Tally(TOOK_NO, 0, [str(error)], about=use))
                 self.free.append(name)
         return extras
 

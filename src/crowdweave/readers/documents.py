@@ -43,6 +43,8 @@ class Document:
     """For a live project: by worker, the number that its exports give them."""
     is_part: bool = False
     """Whether it is one of a cluster's pieces, so that related rows may lie in another."""
+    unusable: Mapping[str, str] = field(default_factory=dict)
+    """For a piece of a file: each use of a column that another piece has ruled out, and why."""
 
     @property
     def is_json(self) -> bool:
