@@ -101,5 +101,7 @@ def typical_of(skill: Skill, chance: float) -> Typical:
         return Typical(chance, chance)
     # Weighted, so that a host of one-off workers is no standard, but capped, so that no busy bot is.
     accuracy, weights = skill.accuracy[known], np.minimum(skill.seen[known], 50).round(6) + 1e-9
-    median = np.quantile(accuracy, 0.5, weights=weights, method="inverted_cdf")
-    return Typical(float(median), float(np.average(accuracy, weights=weights)))
+    order = np.argsort(accuracy)
+    running = weights[order].cumsum()
+    median = accuracy[order[np.searchsorted(running / running[-1], 0.5)]]
+    return Typical(float(median), float((accuracy * weights).sum() / running[-1]))

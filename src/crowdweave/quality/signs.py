@@ -30,15 +30,15 @@ def leans(leaning: Leaning, n_compared: Floats, unit: str) -> Sentences:
     who = np.flatnonzero(n_compared >= FEWEST_LABELS)
     if not len(who):
         return {}
-    usual, sentences = np.median(leaning.noise[who]), {}
-    for worker in who:
-        bias, low, high, noise = (column[worker] for column in leaning)
-        said = []
-        if abs(bias) > max(high - low, _NOTABLE_BIAS * usual, 1e-9):
-            side = "lower" if bias < 0 else "higher"
-            said.append(f"Rates {abs(bias):.3g}{unit} {side} than the rest (bias {low:+.3g} to {high:+.3g}).")
-        if noise > usual * max(_NOTABLE_NOISE, 1 + 4 / np.sqrt(n_compared[worker])) + 1e-9:
-            said.append(f"Ratings scatter by {noise:.3g}{unit}, where the usual is {usual:.3g}.")
-        if said:
-            sentences[int(worker)] = " ".join(said)
+    (bias, low, high, noise), usual = leaning, np.median(leaning.noise[who])
+    is_biased = np.abs(bias) > np.maximum(high - low, max(_NOTABLE_BIAS * usual, 1e-9))
+    is_noisy = noise[who] > usual * np.maximum(_NOTABLE_NOISE, 1 + 4 / np.sqrt(n_compared[who])) + 1e-9
+    sentences = {
+        w: f"Rates {abs(bias[w]):.3g}{unit} {'lower' if bias[w] < 0 else 'higher'} than the rest "
+        f"(bias {low[w]:+.3g} to {high[w]:+.3g})."
+        for w in who[is_biased[who]].tolist()
+    }
+    for worker in who[is_noisy].tolist():
+        said = f"Ratings scatter by {noise[worker]:.3g}{unit}, where the usual is {usual:.3g}."
+        sentences[worker] = f"{sentences.get(worker, '')} {said}".lstrip()
     return sentences
