@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 NO_GOLD = -1
 # Below either of these, loading the compiled kernels would take longer than they save.
 LARGE_LABELS, LARGE_LABELS_BY_CLASSES = 50_000, 1_000_000
-LARGE_TABLE = 1 << 19
+LARGE_TABLE = 1 << 18
 # A worker's labels, past which their counts would lose too many digits in single precision.
 _MOST_IN_SINGLE = 1 << 15
 
@@ -235,8 +235,9 @@ class Votes(Layout):
     def tally(self, weights: Floats | None = None) -> Floats:
         """Items by classes: the labels' count, or their total weight."""
         weights = self.weight if weights is None else self.weighted(weights)
-        totals = np.bincount(self.slot, weights, self.n_items * self.n_classes)
-        return totals.astype(float, copy=False).reshape(self.n_items, self.n_classes)
+        totals = np.zeros((self.n_items, self.n_classes))
+        np.add.at(totals.ravel(), self.slot, 1.0 if weights is None else weights.astype(float, copy=False))
+        return totals
 
     def support(self, table: Floats) -> Floats:
         """Each label's entry in an items-by-classes table."""

@@ -21,7 +21,7 @@ from crowdweave.models.shared.start import (
     PSEUDO_COUNT,
     fair_accuracy,
 )
-from crowdweave.numerics.arrays import Floats, row_sums, shares, sum_by
+from crowdweave.numerics.arrays import Floats, Precision, blocks_of, row_sums, shares, sum_by
 from crowdweave.numerics.logspace import sigmoid, softmax, vote_weight
 
 _REFIT_STEPS = 6
@@ -100,8 +100,11 @@ class CountingMember(ABC):
         return replace(self, counts=counts, voted=voted.clip(0))
 
 
+@dataclass(frozen=True, eq=False)
 class ConfusionMember(CountingMember):
     """Past two classes: each worker's confusion matrix, drawn toward the crowd's tilted by their skill."""
+
+    precision: Precision
 
     def estimate(self) -> Confusions:
         votes, borrowed, own = self.outline, self.borrowed, self.counts.pairs
@@ -113,14 +116,21 @@ class ConfusionMember(CountingMember):
         crowd /= crowd.sum(axis=-2, keepdims=True)
         crowd_right = votes.worker_tasks.spread(np.einsum("...kk->...k", crowd))
         tilt = self._tilt(rows, crowd_right)
-        imagined = crowd.reshape(-1, votes.n_classes).take(said, axis=0)
-        imagined *= confusion.right_or_wrong(votes, tilt[worker], 1.0)
-        imagined *= (PSEUDO_COUNT / (1 + (tilt[:, None] - 1) * crowd_right)).take(worker, axis=0)
-        chance = own + borrowed.pairs
-        chance += imagined
-        chance /= (rows + borrowed.rows + PSEUDO_COUNT).take(worker, axis=0)
+        log_chance, crowd_rows = np.empty(own.shape, self.precision), crowd.reshape(-1, votes.n_classes)
+        scale, totals = (
+            PSEUDO_COUNT / (1 + (tilt[:, None] - 1) * crowd_right),
+            rows + borrowed.rows + PSEUDO_COUNT,
+        )
+        for block in blocks_of(own):  # With many classes, the table is as large as the labels.
+            cells = crowd_rows.take(said[block], axis=0)
+            cells[np.arange(len(cells)), label[block]] *= tilt[worker[block]]
+            cells *= scale.take(worker[block], axis=0)
+            cells += own[block]
+            cells += borrowed.pairs[block]
+            cells /= totals.take(worker[block], axis=0)
+            np.log(cells, out=log_chance[block], dtype=self.precision)
         classes = self.counts.classes + self.voted + PSEUDO_COUNT
-        return Confusions(np.log(chance, out=chance), np.log(classes / classes.sum(axis=-1, keepdims=True)))
+        return Confusions(log_chance, np.log(classes / classes.sum(axis=-1, keepdims=True)))
 
     def _tilt(self, rows: Floats, crowd_right: Floats) -> Floats:
         """Each worker's odds of being right, over the crowd's on the same mix of classes."""
@@ -139,7 +149,8 @@ def is_affordable(votes: Votes) -> bool:
 
 def fit_confusions(votes: Votes, shards: Shards[Votes], start: Counts, borrowed: Borrowed) -> ConfusionMember:
     """Fit the confusion member from `start`, which counts the labels against the ability model's answers."""
-    member = ConfusionMember(confusion.outline_of(votes), start, start.classes, borrowed)
+    precision = votes.precision(start.pairs.size)
+    member = ConfusionMember(confusion.outline_of(votes), start, start.classes, borrowed, precision)
     for _ in range(_ROUNDS - 1):
         member = replace(member, counts=shards.total(expected_counts, member.confusions))
     return member

@@ -193,7 +193,9 @@ class _Steps(Steps[Votes, Joint]):
 
     def update(self, statistics: _Statistics, parameters: Joint) -> Joint:
         run, fitted = Run(threads=self.threads), parameters.tasks
-        own = run.map(lambda code: one_task.read_abilities(statistics.tasks[code], fitted[code]), [*fitted])
+        own = run.map(
+            lambda code: one_task.read_abilities(statistics.tasks[code], fitted[code], run), [*fitted]
+        )
         readings = Gaussians(*map(np.concatenate, zip(*own, *self.remembered, strict=True)))
         for places, reading in zip(self.places, own, strict=True):
             readings.mean[places], readings.precision[places] = reading
@@ -205,7 +207,7 @@ class _Steps(Steps[Votes, Joint]):
         def updated(batch: tuple[int, Ints, Gaussians]) -> tuple[int, TaskParameters]:
             code, places, reading = batch
             prior = Gaussians(priors.mean[places], priors.precision[places])
-            return code, one_task.update(statistics.tasks[code], fitted[code], reading, prior)
+            return code, one_task.update(statistics.tasks[code], fitted[code], reading, prior, run)
 
         tasks = dict(run.map(updated, [*zip(fitted, self.places, own, strict=True)]))
         return Joint(tasks, hierarchy, readings, priors)

@@ -1,14 +1,23 @@
 """One task's share of the fast fit: its expectation step, and the readings of its workers that follow."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from crowdweave.core.votes import Votes
-from crowdweave.models.fast_tlc.response import EASE_SHARES, EASES, MOST_ABILITY, OrderedResponse, Response
+from crowdweave.engine.run import Run
+from crowdweave.models.fast_tlc.response import (
+    EASE_SHARES,
+    EASES,
+    MOST_ABILITY,
+    Moments,
+    OrderedResponse,
+    Response,
+)
 from crowdweave.models.shared.hierarchy import Gaussians
 from crowdweave.models.shared.start import PSEUDO_COUNT
-from crowdweave.numerics.arrays import Floats, Precision, plain
+from crowdweave.numerics.arrays import Floats, Precision, blocks_of, plain
 from crowdweave.numerics.groups import ONE_GROUP, Groups
 from crowdweave.numerics.logspace import log_softmax, safe_log
 
@@ -17,6 +26,7 @@ _LONGEST_STEP = 0.7
 # Past this many cells a label, in a table of workers by classes, the leans cannot be told and are left out.
 _MOST_LEANS_A_LABEL, _FEW_LEANS = 2, 20_000
 _NO_TABLE = np.empty((0, 0))
+_ONE_THREAD = Run(threads=1)
 
 
 class TaskParameters(NamedTuple):
@@ -78,10 +88,22 @@ def parameters_at(
     voted: Floats,
     precision: Precision = np.float64,
     tasks: Groups = ONE_GROUP,
+    run: Run = _ONE_THREAD,
 ) -> TaskParameters:
-    log_guess = log_softmax(lean)
-    log_normaliser = response.log_normaliser(ability, log_guess).astype(precision, copy=False)
+    def tables(ability: Floats, lean: Floats) -> tuple[Floats, Floats]:
+        log_guess = log_softmax(lean)
+        return log_guess, response.log_normaliser(ability, log_guess).astype(precision, copy=False)
+
+    log_guess, log_normaliser = _in_blocks(run, tables, ability, lean)
     return TaskParameters(response, ability, lean, log_guess, log_normaliser, log_prior, voted, tasks)
+
+
+def _in_blocks(run: Run, function: Callable[..., tuple[Floats, ...]], *tables: Floats) -> tuple[Floats, ...]:
+    """Call a function of abilities, leans and more, on as many workers at a time as stay in the cache."""
+    n_workers, n_leans = tables[1].shape
+    blocks = blocks_of(np.broadcast_to(0.0, (n_workers, n_leans * len(EASES))))
+    parts = run.map(lambda block: function(*(table[block] for table in tables)), blocks)
+    return tuple(map(np.concatenate, zip(*parts, strict=True))) if parts[1:] else parts[0]
 
 
 def joint_scores(votes: Votes, parameters: TaskParameters) -> Floats:
@@ -139,21 +161,30 @@ def _sweep(
     return *sums, sweeps.abilities(sheet, worker, ability, near, cost, log_prior, *sums, answers)
 
 
-def read_abilities(statistics: TaskStatistics, parameters: TaskParameters) -> Gaussians:
+def read_abilities(
+    statistics: TaskStatistics, parameters: TaskParameters, run: Run = _ONE_THREAD
+) -> Gaussians:
     """What this task's labels alone say of each worker: a Gaussian with their slope and curvature."""
-    expected = parameters.response.nearness(parameters.ability, parameters.log_guess, statistics.exposure)
+    tables = parameters.ability, parameters.log_guess, statistics.exposure
+    expected = Moments(*_in_blocks(run, parameters.response.nearness, *tables))
     precision = expected.variance + 1e-3
     return Gaussians(parameters.ability + (statistics.nearness - expected.mean) / precision, precision)
 
 
 def update(
-    statistics: TaskStatistics, parameters: TaskParameters, readings: Gaussians, prior: Gaussians
+    statistics: TaskStatistics,
+    parameters: TaskParameters,
+    readings: Gaussians,
+    prior: Gaussians,
+    run: Run = _ONE_THREAD,
 ) -> TaskParameters:
     best = readings.times(prior).mean
     ability = parameters.ability + (best - parameters.ability).clip(-_LONGEST_STEP, _LONGEST_STEP)
     ability, lean, response = ability.clip(-MOST_ABILITY, MOST_ABILITY), parameters.lean, parameters.response
     if lean.shape[1] > 1:
-        expected = response.labels(ability, parameters.log_guess, statistics.exposure)
+        expected = Moments(
+            *_in_blocks(run, response.labels, ability, parameters.log_guess, statistics.exposure)
+        )
         tasks = parameters.tasks
         usual = tasks.spread(tasks.sums(lean) / (tasks.sums(np.ones((len(lean), 1))) + PSEUDO_COUNT))
         slope = statistics.said - expected.mean - (lean - usual) / _LEAN_VARIANCE
@@ -162,7 +193,9 @@ def update(
         lean = lean + step.clip(-_LONGEST_STEP, _LONGEST_STEP)
     log_prior = _log_prior(statistics.items, parameters.voted)
     precision = parameters.log_normaliser.dtype.type
-    return parameters_at(response, ability, lean, log_prior, parameters.voted, precision, parameters.tasks)
+    return parameters_at(
+        response, ability, lean, log_prior, parameters.voted, precision, parameters.tasks, run
+    )
 
 
 def _log_prior(items: Floats, voted: Floats) -> Floats:
