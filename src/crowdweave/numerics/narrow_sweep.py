@@ -11,7 +11,7 @@ import numpy as np
 from crowdweave.numerics.arrays import Floats, Ints
 from crowdweave.numerics.jit import inline, jit
 from crowdweave.numerics.lanes import add_to, lanes_of, load, plus, store, times, top, total
-from crowdweave.numerics.rows import exponentiate, fetch_ahead, sum_kinds
+from crowdweave.numerics.rows import AHEAD, exponentiate, fetch, sum_kinds
 
 _BLOCK_CELLS = 1024
 
@@ -50,18 +50,19 @@ def sweep(
     cells = np.empty(block * width)
     for first in range(0, len(gold), block):
         last = min(first + block, len(gold))
+        ahead = np.uint64(min(AHEAD, len(row) - offsets[last]))
         for item in range(first, last):
             (begin, end), known, scores = _labels_of(offsets, item), gold[np.uint64(item)], prior
             for at in range(begin, end):
                 factor = 1.0 if weight is None else weight[at]
                 if gain is not None:
-                    fetch_ahead(gain, row, at, width)
+                    fetch(gain, row[at + ahead], width)
                     scores = plus(scores, times(load(gain, row[at] * width, prior), factor))
                 if cost is not None:
-                    fetch_ahead(cost, row, at, width)
+                    fetch(cost, row[at + ahead], width)
                     scores = plus(scores, times(load(cost, row[at] * width, prior), -factor))
                 if backing is not None:
-                    fetch_ahead(strength, row, at, 1)
+                    fetch(strength, row[at + ahead], 1)
                     factor *= strength[np.uint64(row[at])]
                     scores = plus(scores, times(load(backing, label[at] * width, prior), factor))
             if known >= 0:
@@ -87,7 +88,7 @@ def sweep(
             for at in range(begin, end):
                 own = chances if weight is None else times(chances, weight[at])
                 if counts is not None:
-                    fetch_ahead(counts, row, at, width)
+                    fetch(counts, row[at + ahead], width)
                     add_to(counts, row[at] * width, own)
                 if backing is not None:
                     credit[np.uint64(row[at])] += total(times(own, load(backing, label[at] * width, prior)))

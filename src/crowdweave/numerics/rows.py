@@ -10,7 +10,7 @@ from crowdweave.numerics.jit import inline, jit
 from crowdweave.numerics.lanes import add_to, fused, lanes_of, load, prefetch, times
 
 # Rows are asked of memory this many labels before they are needed.
-_AHEAD = 48
+AHEAD = 48
 _LEAST_EXPONENT = -700.0
 _LOG_2_HIGH, _LOG_2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
 # Adding this rounds to a whole number, and leaves it in the low bits with a float's exponent bias.
@@ -34,7 +34,12 @@ def add_run(target: Floats, at: int, source: Floats, start: int, factor: float, 
 @inline
 def fetch_ahead(table: Floats, row: Ints, at: Any, width: int) -> None:
     """Ask memory for the row of a label some way past label `at`."""
-    start = row[np.uint64(min(np.int64(at) + _AHEAD, len(row) - 1))] * width
+    fetch(table, row[np.uint64(min(np.int64(at) + AHEAD, len(row) - 1))], width)
+
+
+@inline
+def fetch(table: Floats, row: int, width: int) -> None:
+    start = row * width
     prefetch(table, start)
     if width > 10:
         for quarter in range(1, 4):
