@@ -13,6 +13,7 @@ from crowdweave.cli import cluster as command
 from crowdweave.cluster import kept, shuffle
 from crowdweave.cluster.packing import packed, unpacked
 from crowdweave.models.ratings import Mean
+from crowdweave.quality import levels
 from tests.cluster.support import scattered
 
 pytestmark = pytest.mark.filterwarnings("ignore::crowdweave.CrowdweaveWarning")
@@ -175,3 +176,11 @@ def test_a_choice_may_leave_a_block_with_no_rows(cli, on_cluster, tmp_path, unna
     said = cli("aggregate", *flags, "rare", "-o", "out", *on_cluster).stderr
     assert "took every label from 89 of 90 items ('i01', 'i02', 'i03' and 86 more)" in said
     assert "no worker" in cli("aggregate", *flags, "rear", "-o", "none", *on_cluster).stderr
+
+
+def test_acceptance_is_exact_though_the_blocks_send_only_a_coarse_table(both, monkeypatch):
+    spread, alone = both(LABELS, model="one-coin")
+    monkeypatch.setattr(levels, "_MOST_LEVELS", 5)
+    monkeypatch.setattr(levels, "_CELLS", 8)
+    for rate in 1e-9, 0.003, 0.01, 0.03, 0.9:
+        assert_frame_equal(spread.acceptance(rate), alone.acceptance(rate), **CLOSE)

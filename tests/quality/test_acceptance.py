@@ -8,7 +8,8 @@ import pytest
 from scipy.stats import binomtest
 
 import crowdweave as cw
-from crowdweave.quality.acceptance import NO_CEILING, accept, gold_error
+from crowdweave.quality.acceptance import NO_CEILING, gold_error
+from crowdweave.quality.levels import levels_of
 from tests.quality.crowds import answers_of, full_panel, table_of
 from tests.report.jobs import html_of, text_of
 
@@ -27,8 +28,8 @@ def real_error(result, truth, n_gold):
 
 def test_as_many_are_accepted_as_the_rate_allows():
     confidence, error = np.array([1, 0.9, 0.9, 0.8, 0.5]), np.array([0.2, 0, 0, 0.1, 0.5])
-    assert accept(confidence, error, 0.1) == pytest.approx((0.8, 4, 0.3))
-    assert accept(confidence, error, 0.01).n_accepted == 0
+    assert levels_of(confidence, error).accepted(0.1) == pytest.approx((0.8, 4, 0.3))
+    assert levels_of(confidence, error).accepted(0.01).n_accepted == 0
 
 
 def test_the_error_on_gold_is_a_count_with_wilsons_interval():

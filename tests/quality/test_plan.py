@@ -12,8 +12,9 @@ from scipy.stats import norm
 import crowdweave as cw
 from crowdweave.core.fit import TaskFit
 from crowdweave.core.total import at_hand
-from crowdweave.quality.gains import outlook_of, walks, worth_of_turning
+from crowdweave.quality.gains import Outlook, outlook_of, walks, worth_of_turning
 from crowdweave.quality.plan import buy
+from crowdweave.quality.shortlist import Listed, Shortlist, Wish
 from tests.quality.crowds import answers_of, full_panel, table_of, with_fields
 from tests.support import accuracy, panel
 
@@ -222,3 +223,15 @@ def test_upload_files_hold_the_plan_and_keep_text_as_text(tmp_path):
             hits[int(row["item"])] = int(file.stem.removeprefix("mturk_x"))
             assert (row["text"], row["exclude"]) == ("&lt;b&gt;x&lt;/b&gt;<br>&#128512;", "0|1|2")
     assert hits == dict(plan.select("item", "n_more").rows())
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_shortlist_keeps_all_that_a_budget_would_buy(seed):
+    rng, n = np.random.default_rng(seed), 200
+    gains = np.cumsum(rng.random((n, 10)) * (rng.random((n, 10)) < 0.3), axis=1).round(1)
+    room, budget = rng.integers(0, 11, n), int(rng.integers(0, 30))
+    listed = Listed(pl.Series(range(n)), Outlook(gains[:, -1], gains, *np.zeros((2, n))), room, room >= 0)
+    short = Shortlist(listed, Wish(budget, None, None, False, False), True, 0, n, n).pruned().listed
+    few, every = buy(short.outlook.gains, short.room, budget), buy(gains, room, budget)
+    assert len(short.ids) < n
+    assert (short.ids[few.item].to_list(), [*few.n_more]) == ([*every.item], [*every.n_more])

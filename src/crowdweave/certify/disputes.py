@@ -28,7 +28,8 @@ def disputes_in(frozen: Frozen, tasks: Sequence[Screening]) -> Disputes:
 
 def _advised(own: Screening) -> Bools:
     is_advised = np.zeros(len(own.task.items), bool)
-    least_sure = np.argsort(own.confidence, kind="stable")[: len(own.confidence) - own.accepted.n_accepted]
+    confidence = np.nan_to_num(own.decisions.confidence[own.whole.is_open])
+    least_sure = np.argsort(confidence, kind="stable")[: own.n_ranked - own.accepted.n_accepted]
     is_advised[np.flatnonzero(own.whole.is_open)[least_sure]] = True
     return is_advised
 

@@ -14,7 +14,7 @@ from crowdweave.report.data import ReportData
 from crowdweave.report.task_view import TaskView
 
 # What is shown of every task. On a cluster, asking for these at once lets all the tasks share their trips.
-_ALWAYS_SHOWN = "counts", "sizes", "accepted", "on_gold", "margin"
+_ALWAYS_SHOWN = "counts", "sizes", "accepted", "on_gold", "usual_range"
 
 
 def views_of(outcome: Outcome, held_out: Sequence[HeldOut | None], error_rate: float) -> list[TaskView]:

@@ -1,7 +1,7 @@
 """Which answers can be accepted unseen at an expected error rate, and what held-out gold says of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,32 +15,15 @@ from crowdweave.core.total import Total
 from crowdweave.core.values import places
 from crowdweave.numerics.arrays import Floats, ratio, row_maxima, row_sums, shares, sum_by, winners
 from crowdweave.numerics.intervals import Z95, wilson
-from crowdweave.quality.answers import answered, decide
 from crowdweave.quality.checks import questions_of
 from crowdweave.quality.gold import looks_hand_picked, times_given
-from crowdweave.quality.items import Decided, Items, common_part, gathered, named_in
+from crowdweave.quality.items import Decided, Items, common_part, decided_in, named_in
+from crowdweave.quality.levels import Accepted, Levels, levels_in, levels_of
 from crowdweave.quality.reweighing import Reweighed, by_records, telling_questions
 
 FEWEST_GOLD = 10
 NO_CEILING = "The expected error is no ceiling, but an audit certifies one (crowdweave audit, or cw.audit)."
 _CLEARLY = 3.3
-
-
-class Accepted(NamedTuple):
-    confidence: float = np.nan
-    """The least that is accepted, or NaN where nothing is."""
-    n_accepted: int = 0
-    expected_errors: float = 0.0
-
-
-def accept(confidence: Floats, error: Floats, error_rate: float) -> Accepted:
-    """As many answers as can be taken, surest first, at an expected error rate. Equals go together."""
-    levels, level, counts = np.unique(-confidence, return_inverse=True, return_counts=True)
-    taken, errors = np.cumsum(counts), np.cumsum(np.bincount(level, error))
-    if not len(allowed := np.flatnonzero(errors <= error_rate * taken + 1e-12)):
-        return Accepted()
-    last = allowed[-1]
-    return Accepted(float(-levels[last]), int(taken[last]), float(errors[last]))
 
 
 class GoldCheck(NamedTuple):
@@ -96,27 +79,28 @@ class Screening(Items):
     def is_trusted(self) -> bool:
         return self.fit.distrust is None
 
-    @cached
-    def confidence(self) -> Floats:
-        """Of the inferred answers."""
-        return np.asarray(self.gathered(_confidence)) if self.has_confidence else np.empty(0)
+    @property
+    def n_ranked(self) -> int:
+        """The inferred answers that have a confidence."""
+        return self.counts.n_open * self.has_confidence
 
     @cached
-    def error(self) -> Floats:
-        """Each inferred answer's chance of being wrong.
+    def levels(self) -> Levels:
+        """Those answers by confidence, with their chances of being wrong.
 
         A share of the votes is no such chance: one label has all of them. There the workers' records give it.
         """
-        is_voted = self.gives_shares and isinstance(self.task.kind, Classed)
-        if not (is_voted and len(self.confidence) and self.counts.n_labels):
-            return 1 - self.confidence
-        return np.asarray(
-            gathered(by_records(self.task, self.total), _error_by_records, common_part(self.fit))
-        )
+        if not self.n_ranked:
+            return levels_of(np.zeros(0), np.zeros(0))
+        if self.gives_shares and isinstance(self.task.kind, Classed) and self.counts.n_labels:
+            answers = by_records(self.task, self.total).then(_error_by_records, common_part(self.fit))
+        else:
+            answers = self.decided.then(_error_by_confidence)
+        return levels_in(answers, self.error_rate)
 
     @cached
     def accepted(self) -> Accepted:
-        return accept(self.confidence, self.error, self.error_rate) if self.is_trusted else Accepted()
+        return self.levels.accepted(self.error_rate) if self.is_trusted else Accepted()
 
     @cached
     def on_gold(self) -> GoldCheck | None:
@@ -139,17 +123,18 @@ class Screening(Items):
         return not (looks_hand_picked(self.task, self.total) or _leans_to_a_class(self.task, self.total))
 
 
-def _confidence(task: Task, own: Decided) -> Floats:
-    return np.nan_to_num(own.decisions.confidence[own.is_open])
+def _error_by_confidence(_: Task, own: Decided) -> tuple[Floats, Floats]:
+    confidence = np.nan_to_num(own.decisions.confidence[own.is_open])
+    return confidence, 1 - confidence
 
 
-def _error_by_records(task: Task, own: Reweighed, fit: TaskFit[Any]) -> Floats:
-    fit, right = replace(fit, answers=own.answers), np.ones(len(task.items))
+def _error_by_records(task: Task, own: Reweighed, fit: TaskFit[Any]) -> tuple[Floats, Floats]:
+    (decisions, is_open), right = decided_in(task, own.answers, fit)[1:], np.ones(len(task.items))
     for (_, table), probabilities in zip(telling_questions(task, own.answers), own.tables, strict=True):
         right *= row_sums(winners(table) * probabilities)
-    if fit.predicted is not None:  # An answer from features alone has a probability already.
-        right = np.where(task.layout.per_item > 0, right, decide(task, fit).confidence)
-    return np.asarray(1 - right[answered(task, fit) & ~task.is_fixed])
+    # An answer from features alone has a probability already.
+    right = np.where(task.layout.per_item > 0, right, decisions.confidence)
+    return np.nan_to_num(decisions.confidence[is_open]), 1 - right[is_open]
 
 
 def gold_error(tasks: Sequence[Screening]) -> GoldError | None:
@@ -163,7 +148,7 @@ def gold_error(tasks: Sequence[Screening]) -> GoldError | None:
     wrongs, weights = [], []
     for own, check in checked:
         wrongs.append(1 - check.right[check.confidence >= own.accepted.confidence - 1e-9])
-        weights.append(np.full(len(wrongs[-1]), len(own.confidence) / len(check.right)))
+        weights.append(np.full(len(wrongs[-1]), own.n_ranked / len(check.right)))
     wrong, weight = np.concatenate(wrongs), np.concatenate(weights)
     figures = np.nan, np.nan, np.nan
     if len(wrong):

@@ -67,7 +67,7 @@ class Items:
 
     @cached
     def decided(self) -> Total:
-        return self.total.then(_decided, common_part(self.fit))
+        return self.total.then(decided_in, common_part(self.fit))
 
     @cached
     def counts(self) -> Counts:
@@ -147,7 +147,7 @@ def rows_of(task: Task, ids: pl.Series) -> Ints:
     return np.flatnonzero(task.items.is_in(ids.implode()).to_numpy()) if len(ids) else np.zeros(0, int)
 
 
-def _decided(task: Task, answers: Any, fit: TaskFit[Any]) -> Decided:
+def decided_in(task: Task, answers: Any, fit: TaskFit[Any]) -> Decided:
     fit = replace(fit, answers=answers)
     return Decided(fit, decide(task, fit), answered(task, fit) & ~task.is_fixed)
 

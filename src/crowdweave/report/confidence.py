@@ -8,9 +8,10 @@ import numpy as np
 from crowdweave.numerics.arrays import Floats, sum_by
 from crowdweave.numerics.intervals import Z95, wilson
 from crowdweave.quality.acceptance import GoldCheck, gold_error
+from crowdweave.quality.levels import Levels, levels_of
 from crowdweave.report.gold import error_on_gold, judged
 from crowdweave.report.task_view import TaskView
-from crowdweave.view.charts import Chart, Mark, Plot, as_percent, count_axis, evenly, share_axis
+from crowdweave.view.charts import Chart, Mark, Plot, as_percent, count_axis, share_axis
 from crowdweave.view.words import percent, roughly
 
 _BARS, _POINTS = 20, 100
@@ -27,11 +28,12 @@ def confidence_charts(view: TaskView) -> Iterator[Chart]:
 
 
 def _spread(view: TaskView) -> Chart:
-    confidence, accepted = view.confidence.round(12).clip(0, 1), view.accepted
+    levels, accepted = view.levels, view.accepted
+    confidence, is_taken = levels.confidence.round(12).clip(0, 1), levels.confidence >= accepted.confidence
     x = share_axis("Confidence", 0.5 if confidence.min() >= 0.5 else 0)
     edges = np.linspace(x.low, 1, _BARS + 1).round(12)
-    every = np.histogram(confidence, edges)[0].astype(float)
-    taken = np.histogram(confidence[view.confidence >= accepted.confidence], edges)[0].astype(float)
+    every = np.histogram(confidence, edges, weights=levels.counts)[0]
+    taken = np.histogram(confidence, edges, weights=levels.counts * is_taken)[0]
 
     def tips(counts: Floats) -> list[str]:
         spans = (f"{as_percent(low)} to {as_percent(high)}" for low, high in pairwise(edges))
@@ -57,19 +59,20 @@ def _spread(view: TaskView) -> Chart:
     return Chart("confidence", "How sure the answers are", caption, plot)
 
 
-def _running_error(confidence: Floats, wrong: Floats, fewest: int = 1) -> tuple[Floats, Floats]:
+def _running_error(levels: Levels, fewest: int = 1) -> tuple[Floats, Floats]:
     """The share taken, surest first, and the error among it. Equals go together."""
-    _, level, counts = np.unique(-confidence.round(12), return_inverse=True, return_counts=True)
-    errors = np.cumsum(np.repeat(np.bincount(level, wrong) / counts, counts))
-    taken = evenly(np.arange(min(fewest, len(errors)), len(errors) + 1), _POINTS)
-    return taken / len(errors), errors[taken - 1] / taken
+    levels = levels_of(levels.confidence.round(12), levels.errors, levels.counts)
+    counts, errors = (np.append(0, np.cumsum(own)) for own in (levels.counts, levels.errors))
+    least = min(fewest, counts[-1])
+    taken = least + np.unique(np.linspace(0, counts[-1] - least, _POINTS).round())
+    return taken / counts[-1], np.interp(taken, counts, errors) / taken
 
 
 def _error_curve(view: TaskView) -> Chart:
     marks, rate, accepted = [], view.error_rate, view.accepted
     caption = "Every item has gold, so this shows how its answers would have fared without it."
     if view.has_forecast:
-        marks.append(Mark("line", *_running_error(view.confidence, view.error), "main", "Expected"))
+        marks.append(Mark("line", *_running_error(view.levels), "main", "Expected"))
         caption = (
             f"Over all the answers the expected error is {percent(view.expected_wrong / view.n_open, 1)}, "
             f"or {roughly(view.expected_wrong)}."
@@ -78,7 +81,7 @@ def _error_curve(view: TaskView) -> Chart:
         caption = "The model's expectation cannot be relied on here, so this shows held-out gold alone."
     if check := view.gold_check:
         seen = _running_error(
-            check.confidence, 1 - check.right, max(_FEWEST_IN_GROUP, len(check.right) // 20)
+            levels_of(check.confidence, 1 - check.right), max(_FEWEST_IN_GROUP, len(check.right) // 20)
         )
         marks.append(Mark("dashes", *seen, "bad", "Seen on gold"))
     marks.append(Mark("dashes", [0, 1], [rate, rate], "quiet", f"The {as_percent(rate)} asked for"))

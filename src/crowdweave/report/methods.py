@@ -116,7 +116,7 @@ def _methods(data: ReportData, detailed: Sequence[TaskView], version: str) -> It
         yield f"The cross-validated RMSE on known numbers{over} was {own}; that of the mean was {plain}."
     if n_doubted := sum(view.n_open for view in data.views if not view.is_trusted):
         yield f"The software warned that {counted(n_doubted, 'answer')} could not be trusted without review."
-    elif (n_open := sum(len(view.confidence) for view in data.views)) and not data.model.gives_shares:
+    elif (n_open := sum(view.n_ranked for view in data.views)) and not data.model.gives_shares:
         error = percent(sum(view.expected_wrong for view in data.views) / n_open, 1)
         unchecked = "" if checks else "; this was not checked against known answers"
         classes = "answers" if all(view.has_confidence for view in data.views) else "classes"

@@ -49,7 +49,7 @@ def _headline(data: ReportData) -> str:
     if n_doubted := sum(view.n_open for view in data.views if not view.is_trusted):
         some = "which" if n_doubted == n_answers else f"of which {n_doubted:,}"
         return f"{answers}, {some} cannot be trusted yet"
-    if not any(len(view.confidence) for view in data.views):
+    if not any(view.n_ranked for view in data.views):
         return f"{answers}, {fitness_in_all(data) or 'estimated from ' + counted(len(data.labels), 'rating')}"
     if contradicted(data.views):
         return f"{answers}, with more errors on gold than the model expects"
@@ -81,7 +81,7 @@ def _shares(data: ReportData) -> list[Share]:
         Share("without labels", sum(s.n_items - s.n_answers for s in views), "bad"),
     ]
     shares = [share for share in every if share.count_of]
-    return shares if len(shares) > 1 or any(len(view.confidence) for view in views) else []
+    return shares if len(shares) > 1 or any(view.n_ranked for view in views) else []
 
 
 def _class_stats(data: ReportData, views: Sequence[TaskView]) -> Iterator[Stat]:

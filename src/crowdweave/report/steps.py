@@ -21,7 +21,7 @@ def next_steps(
     data: ReportData, detailed: Sequence[TaskView], offer: Offer | None, first_list: str
 ) -> list[Step]:
     """`first_list` is the anchor of the items to review first."""
-    steps, classed = [], [view for view in data.views if len(view.confidence)]
+    steps, classed = [], [view for view in data.views if view.n_ranked]
     doubts = [view.fit.distrust for view in data.views if view.fit.distrust is not None]
     if doubts:
         text = doubts[0].advice if len({own.advice for own in doubts}) == 1 else "Each says what to do."

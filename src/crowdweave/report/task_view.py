@@ -12,11 +12,13 @@ from crowdweave.core.caching import cached
 from crowdweave.core.labels import Task
 from crowdweave.core.values import as_text
 from crowdweave.numerics.arrays import Floats, row_maxima, row_sums, winners
+from crowdweave.numerics.intervals import COVERAGE
 from crowdweave.quality.acceptance import FEWEST_GOLD, GoldCheck, Screening
 from crowdweave.quality.agreement_table import Measure, for_task
 from crowdweave.quality.assessment import Assessment, assess
 from crowdweave.quality.checks import questions_of
 from crowdweave.quality.items import Decided
+from crowdweave.quality.quantiles import quantile_of
 from crowdweave.report.capabilities import Concluding, Conclusion
 from crowdweave.view.words import shown, shown_id, whole_id
 
@@ -82,15 +84,15 @@ class TaskView(Screening):
     @property
     def has_forecast(self) -> bool:
         """Whether there are inferred classes whose errors the model may be left to count."""
-        return self.is_trusted and len(self.confidence) > 0
+        return self.is_trusted and self.n_ranked > 0
 
     @cached
     def expected_wrong(self) -> float:
-        return float(self.error.sum()) if self.has_forecast else 0
+        return float(self.levels.errors.sum()) if self.has_forecast else 0
 
     @property
     def n_to_review(self) -> int:
-        return len(self.confidence) - self.accepted.n_accepted
+        return self.n_ranked - self.accepted.n_accepted
 
     @cached
     def against_vote(self) -> AgainstVote:
@@ -118,8 +120,16 @@ class TaskView(Screening):
     @cached
     def margin(self) -> float:
         """Half the width of the median answer's interval, or NaN if there is none."""
-        widths = () if self.has_confidence else self.gathered(_widths)
-        return float(np.median(widths)) / 2 if len(widths) else np.nan
+        width = None if self.has_confidence else quantile_of(self.decided, _widths, 0.5)
+        return np.nan if width is None else width / 2
+
+    @cached
+    def usual_range(self) -> tuple[float, float]:
+        """Where answers have a margin: the ends of the share `COVERAGE` of them that lies in the middle."""
+        if np.isnan(self.margin):
+            return np.nan, np.nan
+        low, high = (quantile_of(self.decided, values_in, (1 + side * COVERAGE) / 2) for side in (-1, 1))
+        return float(low or 0), float(high or 0)
 
     @cached
     def conclusion(self) -> Conclusion | None:
@@ -148,6 +158,11 @@ def pooled_check(views: Sequence[TaskView]) -> GoldCheck | None:
 
 def pooled_sizes(views: Sequence[TaskView]) -> Counter[int]:
     return sum((view.sizes for view in views), Counter[int]())
+
+
+def values_in(task: Task, own: Decided) -> Floats:
+    """Give a block's answers that are numbers."""
+    return own.decisions.label.to_numpy()[own.is_open | task.is_fixed]
 
 
 def _sizes(task: Task, _: Any) -> Counter[int]:

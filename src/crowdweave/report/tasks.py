@@ -85,7 +85,7 @@ def _table(data: ReportData, detailed: Sequence[TaskView]) -> Table:
                 figure(view.n_items),
                 figure(view.n_labels / max(view.n_items, 1), number),
                 figure(share, lambda value: percent(value, 1)) if view.is_trusted else Cell("Unknown"),
-                figure(view.n_to_review if len(view.confidence) else np.nan)._replace(link=to_list),
+                figure(view.n_to_review if view.n_ranked else np.nan)._replace(link=to_list),
                 figure(view.margin, lambda v: f"±{number(v)}"),
                 figure(view.agreement["krippendorff_alpha"].value if is_detailed else np.nan, fixed),
                 figure(check.right.mean() if check else np.nan, lambda value: percent(value, 1)),

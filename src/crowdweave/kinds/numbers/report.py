@@ -20,7 +20,7 @@ from crowdweave.report.gold import among
 from crowdweave.report.handing_back import for_review
 from crowdweave.report.items import giver_of, item_cells, labels_on, workers_on
 from crowdweave.report.reading import Fitness
-from crowdweave.report.task_view import TaskView, pooled_sizes
+from crowdweave.report.task_view import TaskView, pooled_sizes, values_in
 from crowdweave.view.charts import Chart, Mark, Plot, axis, count_axis, evenly, share_axis
 from crowdweave.view.page import Cell, Column, Notice, Said, Stat, Table, figure
 from crowdweave.view.words import number, shown
@@ -39,17 +39,13 @@ def rating_charts(view: TaskView) -> Iterator[Chart]:
         yield _against_gold(view, known)
 
 
-def _values(task: Task, own: Decided) -> Floats:
-    return np.asarray(own.fit.answers.value[own.is_open | task.is_fixed])
-
-
 def _bounded(task: Task, own: Decided) -> tuple[pl.Series, Floats, Bools]:
     value, low, high = own.fit.answers
     return task.items, value, own.is_open & np.isfinite(high - low)
 
 
 def _spread(view: TaskView) -> Chart:
-    values = view.gathered(_values)
+    values = view.gathered(values_in)
     x = axis("Answer", [values.min(), values.max()])
     edges = np.linspace(x.low, x.high, _BARS + 1)
     counts = np.histogram(values.clip(x.low, x.high), edges)[0].astype(float)
@@ -148,8 +144,7 @@ def fitness(view: TaskView) -> Fitness:
     if view.is_tiny or np.isnan(view.margin):
         advice = "To tell needs ten items, some with two ratings or more."
         return Fitness(False, "cannot be judged yet", advice)
-    values = view.gathered(_values)
-    low, high = np.quantile(values, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2])
+    low, high = view.usual_range
     grounds = (
         f"The typical margin is ±{number(view.margin)}, and {COVERAGE:.0%} of the answers lie from "
         f"{number(low)} to {number(high)}."
