@@ -143,6 +143,7 @@ def test_a_blocks_arrays_are_all_outside_its_recipe():
     assert np.array_equal(again[1], strided)
 
 
+@pytest.mark.slow
 def test_the_commands_take_the_flags_of_one_machine(cli, on_cluster, folder, tmp_path):
     flags = "--model", "wawa", "--without-worker", "w1", "--silence", "c1", "--to", "csv", "--explain", "i02"
     spread = cli("aggregate", folder, *flags, "-o", "spread", *on_cluster)
@@ -158,6 +159,7 @@ def test_the_commands_take_the_flags_of_one_machine(cli, on_cluster, folder, tmp
     )
 
 
+@pytest.mark.slow
 def test_plan_and_audit_leave_nothing_in_their_scratch(cli, on_cluster, folder, tmp_path):
     plain, room = (folder, "--model", "majority"), (*on_cluster, "--scratch", "room")
     assert cli("audit", "start", "a.db", *plain, *room).stderr == cli("audit", "start", "b.db", *plain).stderr

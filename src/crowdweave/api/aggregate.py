@@ -54,8 +54,8 @@ def aggregate(
         progress: Called with a stage's name, the steps done, and the most that it may take.
         settled: A reviewer's decisions, shaped like `gold`, or the file of a review or an audit. They fix
             their own items' answers, but are no random sample, so they teach no model and score nobody.
-        client: A `dask.distributed.Client`, whose cluster then reads `labels`, a folder of Parquet files.
-        output: With `client`, the folder where the cluster writes the tables. A temporary one if left out.
+        client: A `dask.distributed.Client`, whose cluster then reads `labels`, a folder of files.
+        output: With `client`, the folder for the tables and the result's blocks. A temporary one if left out.
 
     Example:
         >>> crowd = cw.simulate(items=100)

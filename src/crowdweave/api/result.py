@@ -46,6 +46,7 @@ class Result:
 
     _found: Outcome
     _built: dict[str, Any] = field(default_factory=dict)
+    """The tables by name, and the held-out gold."""
 
     @property
     def answers(self) -> Table:
@@ -276,7 +277,10 @@ class _Details(Mapping[str, Table]):
 
     @staticmethod
     def _decoded(result: Result, name: str, parts: Sequence[Callable[[], Columns]]) -> Table:
-        return result._table(f"details/{name}", lambda outcome: tables.detail(outcome.labels, parts))
+        labels = result._found.labels
+        if (key := f"details/{name}") not in result._built:  # It needs no blocks.
+            result._built[key] = tables.detail(labels, parts)
+        return styled(result._built[key], labels.style, are_classes(labels))
 
     def __getitem__(self, name: str) -> Table:
         return self.builders[name]()
