@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from crowdweave.core.kind import Classed
+from crowdweave.core.kind import Classed, SingleChoice
 from crowdweave.core.labels import Task
 from crowdweave.core.votes import Layout, Votes
-from crowdweave.numerics.arrays import Bools, Floats, Ints
+from crowdweave.numerics.arrays import Bools, Floats, Ints, compact, ratio, sum_by
 
 
 def questions_of(task: Task, answers: Any) -> list[tuple[Votes, Floats]]:
@@ -63,3 +63,21 @@ def checks_of(task: Task) -> LabelChecks:
     if task.is_gold is not None:
         on_gold = on_gold & (np.bincount(turn, task.is_gold) == 0)[turn]
     return LabelChecks(layout, turn, weight, on_gold)
+
+
+def backing(task: Task, checks: LabelChecks, rows: Ints, asked: Ints) -> Floats:
+    """For these labels: whether gold is the value `asked`, or else the share of other workers who gave it.
+
+    The rows hold whole turns, each of which asks about one value. That may be MISSING.
+    """
+    layout, width = task.layout, len(task.values) + 1
+    item, turn = layout.item[rows], np.cumsum(np.diff(checks.turn[rows], prepend=-1) != 0)
+    met = np.flatnonzero((np.bincount(item, minlength=layout.n_items) > 0)[layout.item])
+    cells = np.append(layout.item[met] * width + task.label[met], item * width + asked % width)
+    keys, code = compact(cells, layout.n_items * width)
+    everyone = sum_by(code[: len(met)], checks.weight[met], len(keys))[code[len(met) :]]
+    own = sum_by(turn, checks.weight[rows] * (task.label[rows] == asked), len(rows) + 1)[turn]
+    share = ratio(everyone - own, layout.workers_per_item[item] - 1, empty=0)
+    if not isinstance(task.kind, SingleChoice):
+        return share
+    return np.where(checks.on_gold[rows], task.votes.gold[item] == asked, share)

@@ -9,6 +9,7 @@ from crowdweave.core.fit import Columns
 from crowdweave.core.labels import Task, Total
 from crowdweave.core.votes import Pairs
 from crowdweave.numerics.arrays import Floats, Ints, column_sums, compact, ratio, row_sums, sum_by
+from crowdweave.quality.checks import backing
 from crowdweave.quality.graded import Graded
 from crowdweave.quality.signs import FEWEST_LABELS, Sentences, surprise
 
@@ -92,7 +93,7 @@ def favourites_of(graded: Total, accuracy: Floats) -> Favourites:
     odd = ratio(excess**2, 2 * (variance + excess / 3), empty=0) * (excess >= _LEAST_LEAN * n[:, None])
     who = np.flatnonzero((odd.max(axis=1) > _LEANING + np.log(odd.shape[1] - 1)) & ~np.isnan(accuracy))
     label = odd.argmax(axis=1)
-    theirs = graded(_backing, label)[who] if len(who) else np.zeros(0)
+    theirs = graded(_backing, who, label) if len(who) else np.zeros(0)
     label = label[who]
     is_own = given[who, label] - theirs > excess[who, label] / 2
     return Favourites(
@@ -108,22 +109,29 @@ def _uses(task: Task, own: Graded, accuracy: Floats) -> Floats:
     for span, truth in reference.stretches():
         right = accuracy[worker := votes.worker[span]]
         chances = right * truth + (1 - right) * reference.mistakes(truth)
-        members, seat = compact(worker, n_workers)
         weighted = chances * weight[span]
-        for table, each in (expected, weighted), (variance, weighted * (1 - chances)):
-            table[members] += sum_by(seat, each.T, len(members))
+        _add_columns(expected, worker, weighted)
+        _add_columns(variance, worker, weighted * (1 - chances))
     given[votes.pairs.worker, votes.pairs.label] = sum_by(votes.pairs.code, weight, len(votes.pairs.label))
     return uses
 
 
-def _backing(task: Task, own: Graded, favourite: Ints) -> Floats:
-    """By worker: how often gold, or else a share of the other workers, gave their favourite class."""
-    votes, checks, item = task.votes, own.checks, task.layout.item
-    asked = favourite[votes.worker]
-    theirs = np.bincount(checks.turn, checks.weight * (votes.label == asked))[checks.turn]
-    others = votes.tally(checks.weight)[item, asked] - theirs
-    share = ratio(others, (task.layout.workers_per_item - 1)[item], empty=0)
-    return votes.by_worker(own.weight * np.where(checks.on_gold, votes.gold[item] == asked, share))
+def _add_columns(table: Floats, worker: Ints, columns: Floats) -> None:
+    """Add each column to its worker's row, at a cost that does not grow with the crowd."""
+    if columns.flags.c_contiguous:
+        for total, own in zip(table.T, columns, strict=True):
+            np.add.at(total, worker, own)
+    else:
+        members, seat = compact(worker, len(table))
+        table[members] += sum_by(seat, columns.T, len(members))
+
+
+def _backing(task: Task, own: Graded, who: Ints, favourite: Ints) -> Floats:
+    """For these workers: how often gold, or else a share of the others, gave their favourite class."""
+    rows = np.flatnonzero(np.isin(task.layout.worker, who, kind="table"))
+    worker = task.layout.worker[rows]
+    theirs = own.weight[rows] * backing(task, own.checks, rows, favourite[worker])
+    return sum_by(worker, theirs, len(favourite))[who]
 
 
 def leanings(task: Task, favourites: Favourites) -> Sentences:

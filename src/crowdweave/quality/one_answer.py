@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 
 from crowdweave.core.errors import listed
-from crowdweave.core.kind import SingleChoice
 from crowdweave.core.labels import Task, Total
 from crowdweave.core.values import MISSING, pick, places
-from crowdweave.numerics.arrays import Floats, Ints, compact, ratio, sum_by
+from crowdweave.numerics.arrays import Floats, Ints, compact, sum_by
+from crowdweave.quality.checks import backing
 from crowdweave.quality.graded import Graded
 from crowdweave.quality.signs import FEWEST_LABELS, ONE_ANSWER, SURPRISING, Sentences, surprise
 
@@ -81,23 +81,10 @@ def _echoes(task: Task, own: Graded, who: Ints, usual: pl.Series) -> _Echoes:
     seat = np.full(layout.n_workers, -1)
     seat[who] = np.arange(len(who))
     rows = np.flatnonzero((seat >= 0)[layout.worker])
-    seat, item = seat[layout.worker[rows]], layout.item[rows]
+    seat = seat[layout.worker[rows]]
     says, counted = task.label[rows] == answer[seat], checks.counted[rows]
-    turn = np.unique(checks.turn[rows], return_inverse=True)[1]
-    others = _given(task, own, item, answer[seat]) - np.bincount(turn, says * checks.weight[rows])[turn]
-    theirs = ratio(others, layout.workers_per_item[item] - 1, empty=0)
-    if isinstance(task.kind, SingleChoice):
-        theirs = np.where(checks.on_gold[rows], task.votes.gold[item] == answer[seat], theirs)
+    theirs = backing(task, checks, rows, answer[seat])
     columns = says * checks.weight[rows], counted, counted * says, counted * theirs
     times, *compared = (sum_by(seat, column, len(who)) for column in columns)
     # A last place of zero serves MISSING.
     return _Echoes(times, sum_by(task.label, checks.weight, len(task.values) + 1)[answer], *compared)
-
-
-def _given(task: Task, own: Graded, item: Ints, label: Ints) -> Floats:
-    """Total the weight of each of these labels on its item."""
-    layout, width = task.layout, len(task.values) + 1
-    rows = np.flatnonzero((np.bincount(item, minlength=layout.n_items) > 0)[layout.item])
-    cells = np.append(layout.item[rows] * width + task.label[rows], item * width + label % width)
-    keys, code = compact(cells, layout.n_items * width)
-    return sum_by(code[: len(rows)], own.checks.weight[rows], len(keys))[code[len(rows) :]]
