@@ -9,6 +9,7 @@ from scipy.optimize import approx_fprime
 from scipy.special import softmax
 
 import crowdweave as cw
+from crowdweave.engine.run import Run
 from crowdweave.kinds.pair.outlook import _right_after
 from crowdweave.models.pairs import states
 from crowdweave.models.pairs.hints import Heard, Hints, Start, apart, habits_of, hints_of, said_in, weighed
@@ -65,7 +66,7 @@ def lead_hints(table):
     asked = task.questions[0]
     block = weighed(Heard(asked, np.zeros(asked.n_items)), True)
     start = Start(np.zeros(asked.n_candidates), np.ones(2), np.zeros(2), asked.per_worker, True)
-    sums = apart(block, start, habits := habits_of(said_in(block)))
+    sums = apart(block, start, habits := habits_of(said_in(block)), Run())
     return hints_of(sums, sums.by_candidate, start, habits).lead[0]
 
 

@@ -7,15 +7,19 @@ import polars as pl
 
 from crowdweave.core.joined_ids import JOINT, id_part
 from crowdweave.core.values import as_text, factorise, pick
+from crowdweave.numerics.arrays import Ints
 
 _LONGEST_PART, _KEPT_OF_LONGER = 60, 24
 
 
-def pair_ids(parts: Sequence[pl.Series]) -> pl.Series:
-    """Join the parts of each id. A long text gives its opening and a digest, and a null gives nothing."""
+def pair_ids(parts: Sequence[pl.Series | tuple[pl.Series, Ints]]) -> pl.Series:
+    """Join the parts of each id. A long text gives its opening and a digest, and a null gives nothing.
+
+    A part is a column, or what `factorise` makes of one.
+    """
     pieces = []
     for part in parts:
-        distinct, codes = factorise(part)
+        distinct, codes = factorise(part) if isinstance(part, pl.Series) else part
         texts = id_part(as_text(distinct))
         is_long = (texts.str.len_chars() > _LONGEST_PART) | texts.str.contains("\n", literal=True)
         texts = texts.scatter(is_long.arg_true(), [_shortened(text) for text in texts.filter(is_long)])

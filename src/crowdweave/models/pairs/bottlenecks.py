@@ -5,13 +5,11 @@ seldom meet are often kept apart because they differ. So the error of their offs
 prior, by which they differ as much as single candidates do.
 """
 
-from functools import cache
-from typing import Any
-
 import numpy as np
 
 from crowdweave.models.pairs.design import Design
-from crowdweave.numerics.arrays import Floats, Ints, column_sums
+from crowdweave.numerics.arrays import Floats, column_sums
+from crowdweave.numerics.blas import one_thread
 
 # A way to move the scores is a bottleneck if the labels resist it by under this share of what they would if
 # pairs were drawn at random.
@@ -19,33 +17,24 @@ _NARROW = 0.1
 _LEAST_SPREAD, _TINY = 1.0, 1e-9
 
 
-def one_thread() -> Any:
-    """Hold LAPACK to one thread within this context, since its rounding depends on their number."""
-    return _libraries().limit(limits=1, user_api="blas")
-
-
-@cache
-def _libraries() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
-
-
 def offset_errors(design: Design, curvature: Floats, prior: float, score: Floats) -> Floats:
     """Give the error that the usual prior hides, with a column for each bottleneck.
 
     `curvature` is the labels' alone, candidates by candidates, and `prior` is the precision of one score.
     """
+    from scipy.linalg import eigh
+
     scale = 1 / np.sqrt(curvature.diagonal().clip(_TINY))[:, None]
-    curvature_in_shares = curvature * scale * scale.T
+    shares = curvature * scale
+    shares *= scale.T
     with one_thread():
-        if _has_none(curvature_in_shares, design.group, 1 / scale[:, 0]):
-            return np.zeros((len(score), 0))
-        shares, ways = np.linalg.eigh(curvature_in_shares)
+        _, ways = eigh(shares.T, subset_by_value=(-np.inf, _NARROW), overwrite_a=True, check_finite=False)
         # The first few move whole groups, which are not compared.
-        ways = ways[:, shares < _NARROW][:, design.group.max() + 1 :]
+        ways = ways[:, design.group.max() + 1 :]
         if not ways.size:
             return ways
+        # The signs show in the draws of ranks, so rounding must not choose them.
+        ways *= np.copysign(1, np.random.default_rng(0).random(len(ways)) @ ways)
         ways = design.centred(scale * ways)
         ways /= np.sqrt(column_sums(ways**2)).clip(_TINY)
         told, fitted = column_sums(ways * (curvature @ ways)), score @ ways
@@ -53,14 +42,3 @@ def offset_errors(design: Design, curvature: Floats, prior: float, score: Floats
     wide = min(prior, _LEAST_SPREAD**-2) * share_each
     held_back = fitted * (prior - wide) / (told + wide)
     return np.asarray(ways * np.sqrt(held_back**2 + 1 / (told + wide) - 1 / (told + prior)))
-
-
-def _has_none(shares: Floats, group: Ints, size: Floats) -> bool:
-    """Whether all but the moves of whole groups are resisted enough. Cholesky tells far sooner than eigh."""
-    size = size / np.sqrt(np.bincount(group, size**2))[group]
-    whole_groups = np.outer(size, size) * (group[:, None] == group)
-    try:
-        np.linalg.cholesky(shares + whole_groups - _NARROW * np.eye(len(size)))
-    except np.linalg.LinAlgError:
-        return False
-    return True

@@ -54,7 +54,8 @@ class Design:
 
     def centred(self, scores: Floats) -> Floats:
         """Take each group's mean from its scores, or from its rows of them."""
-        sizes = np.bincount(self.group)
+        if len(sizes := np.bincount(self.group)) == 1:
+            return np.asarray(scores - scores.mean(axis=0))
         return scores - (sum_by(self.group, scores, len(sizes)).T / sizes).T[self.group]
 
 

@@ -9,7 +9,7 @@ from crowdweave.models.pairs.census import Counted
 from crowdweave.models.pairs.design import Extras
 from crowdweave.models.pairs.question import Gaps
 from crowdweave.models.pairs.rows import Rows
-from crowdweave.models.pairs.standings import chances, flattened
+from crowdweave.models.pairs.standings import flattened, leans
 from crowdweave.numerics.arrays import Bools, Floats, Ints, dot, sum_by
 from crowdweave.numerics.keyed import SumsByKey
 
@@ -65,7 +65,7 @@ class Choosing(NamedTuple):
     slope: Floats
     slope_variance: Floats
     side_bias: Floats
-    tie_level: Floats
+    draw_odds: Floats
 
 
 class Pulls(NamedTuple):
@@ -100,9 +100,8 @@ def heard(before: Evidence, workers: Choosing, unknowns: Floats, is_blurred: boo
     doubt = before.gap_variance * is_blurred
     lead, blur, doubt = (own.take(rows.item) for own in (gap, flattened(1.0, doubt), doubt))
     slope, bias = rows.each(workers.slope), rows.each(workers.side_bias) * rows.shown
-    left, draw, right = chances(slope * blur * lead + bias, rows.each(workers.tie_level))
-    expected = (left - right) / 2
-    variance = rows.weighted((1 - draw) / 4 - expected**2) * blur
+    _, expected, variance, draw = leans(slope * blur * lead + bias, rows.each(workers.draw_odds))
+    variance = rows.weighted(variance) * blur
     pull, firmness = slope * rows.weighted(rows.lean - expected), slope**2 * variance
     # A label that agreed with the rest raised its worker's slope. Take back what it gains by that.
     damping = rows.each(workers.slope_variance) * variance

@@ -5,10 +5,13 @@ without them, by one Newton step. What the same workers said of that candidate o
 ranking, goes too: a worker who is wrong but consistent would vouch for themselves.
 """
 
+from functools import partial
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
 
+from crowdweave.engine.run import Run
 from crowdweave.models.pairs.question import BOTH_BAD, LEFT, OUTCOMES, RIGHT, TIE, Comparisons
 from crowdweave.models.pairs.standings import Standings
 from crowdweave.numerics.arrays import Bools, Floats, Ints, compact, ratio, sum_by
@@ -111,7 +114,7 @@ class Apart(NamedTuple):
     """Figures by candidates: this block's share of the rest."""
 
 
-def apart(block: Weighed, start: Start, habits: Habits) -> Apart:
+def apart(block: Weighed, start: Start, habits: Habits, run: Run) -> Apart:
     asked, gap, _, weight = block
     item, slope = asked.item, start.reliability[asked.worker]
     chance = sigmoid(slope * gap[item] + start.side_bias[asked.worker] * asked.shown)
@@ -121,15 +124,15 @@ def apart(block: Weighed, start: Start, habits: Habits) -> Apart:
     pull += np.stack([surprise, -surprise])
 
     sitting = _sittings(asked, start.has_others)
-    overall, here = (_Others(asked, own, sitting) for own in (np.full(asked.n_items, -1), asked.prompt))
+    overall, here = run.map(partial(_Others, asked, sitting), (np.full(asked.n_items, -1), asked.prompt))
     # Labels on one pair share its quirks, so many say little more of a candidate than a few.
     damping = 1 / (1 + asked.by_item(precision))[item]
-    sums = [overall(pull), overall(precision), here(damping * pull), here(damping * precision)]
+    figures = [(overall, pull), (overall, precision), (here, damping * pull), (here, damping * precision)]
     usual = np.exp(habits.odds) / (2 + np.exp(habits.odds).sum(axis=1, keepdims=True))
     for place in np.flatnonzero(habits.are_said):
         said, expected = asked.outcome == NO_SIDE[place], usual[asked.worker, place]
-        sums += [here(damping * weight * said), here(damping * weight * expected)]
-    own, by_candidate = zip(*sums, strict=True)
+        figures += [(here, damping * weight * said), (here, damping * weight * expected)]
+    own, by_candidate = zip(*run.map(lambda figure: call(*figure), figures), strict=True)
     return Apart(block, list(own), np.array(by_candidate))
 
 
@@ -166,7 +169,7 @@ def _sittings(asked: Comparisons, has_others: bool) -> Ints:
 class _Others:
     """Sums a figure over each side's group, less the sittings that the item's own labels are part of."""
 
-    def __init__(self, asked: Comparisons, prompt: Ints, sitting: Ints) -> None:
+    def __init__(self, asked: Comparisons, sitting: Ints, prompt: Ints) -> None:
         """A group is a candidate on an item's `prompt`. Those on -1 span blocks. `sitting` is by label."""
         seat = (prompt + 1) * asked.n_candidates + np.stack([asked.left, asked.right])
         seats, group = compact(seat.ravel(), int(seat.max(initial=0)) + 1)

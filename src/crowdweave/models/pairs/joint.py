@@ -62,7 +62,7 @@ def _fit_of(state: TaskState, run: Run) -> TaskFit[Gaps]:
     standings, lesson = state.standings(noise, run), None
     if isinstance(task, Outline):
         standings = state.standings(partial(Noise, *noise()), run)
-        lesson, _ = taught(blocks.map(_unmarked), start_of(standings), run)
+        lesson, _ = taught(blocks.map(_unmarked), start_of(standings), Run(threads=1))
     if state.step.stride > _TOLERANCE:
         warning = f"The scores were still moving after {state.rounds} rounds, so they may be a little off."
         ending = Ending("out of iterations", state.rounds, warning=warning)

@@ -32,6 +32,7 @@ from crowdweave.numerics.logspace import softmax
 
 # The fit reads at most about so many labels: on items that have several or gold, and then on any.
 _MOST_SHARED, _MOST_OF_ALL = 80_000, 30_000
+_FEWEST_IN_HALVES, _LABELS_A_WORKER = 20_000, 10
 _POWERS, _POWER_DOUBT, _GOLD_SLIPS = np.exp(np.arange(-50, 11) / 20), 0.4, 0.005
 
 
@@ -83,20 +84,22 @@ def taught(blocks: Shards[Heard], start: Start, run: Run) -> tuple[Lesson, Shard
     counts = (ready := blocks.map(weighed, start.has_prompts)).total(_counts)
     occurs, habits = counts.outcomes > 0, habits_of(counts.said)
     occurs[[LEFT, RIGHT]] = True
-    by_candidate = (sums := ready.map(apart, start, habits)).total(_by_candidate)
+    by_candidate = (sums := ready.map(apart, start, habits, run)).total(_by_candidate)
     hinted = sums.map(_hinted, by_candidate, start, habits)
     means, plain = prior_means(start, habits.odds)
-    seen = hinted.total(_drawn, True, _MOST_SHARED).sample(occurs, plain)
+    seen = hinted.total(_drawn, True, _MOST_SHARED).samples(occurs, plain, run)
     known, has_converged = mode_of(seen, means, DOUBTS)
     if 4 * (counts.n_labelled - counts.n_shared) > counts.n_shared:
         # A lone label cannot tell its pair's quirk from its worker's slip, and the board has already
         # learned what it says of that worker. So lone labels only weigh the hints.
         means = means._replace(log_spread=known.log_spread, workers=known.workers)
         doubts = DOUBTS._replace(log_spread=np.zeros(1), workers=np.zeros(1))
-        seen = hinted.total(_drawn, False, _MOST_OF_ALL).sample(occurs, plain)
+        seen = hinted.total(_drawn, False, _MOST_OF_ALL).samples(occurs, plain, run)
         known, also = mode_of(seen, means, doubts)
         has_converged &= also
-    lesson = Lesson(start, habits, by_candidate, occurs, plain, known, _responses(seen, known), has_converged)
+    chances, n_labels = seen.total(_responses, known)
+    responses = chances / max(n_labels, 1)
+    lesson = Lesson(start, habits, by_candidate, occurs, plain, known, responses, has_converged)
     if not counts.n_scored:
         return lesson, hinted
     fits = hinted.total(_fits_to_gold, lesson, counts.n_scored // _MOST_OF_ALL + 1)
@@ -105,7 +108,7 @@ def taught(blocks: Shards[Heard], start: Start, run: Run) -> tuple[Lesson, Shard
 
 def hinted_by(lesson: Lesson, block: Heard) -> Hinted:
     """Give one block what `taught` gave it."""
-    sums = apart(weighed(block, lesson.start.has_prompts), lesson.start, lesson.habits)
+    sums = apart(weighed(block, lesson.start.has_prompts), lesson.start, lesson.habits, Run(threads=1))
     return _hinted(sums, lesson.by_candidate, lesson.start, lesson.habits)
 
 
@@ -155,8 +158,11 @@ class _Drawn:
             np.arange(asked.n_items)
         )
 
-    def sample(self, occurs: Bools, plain: Floats) -> Sample:
-        return Sample(self.asked, self.hints, self.weight, occurs, plain, np.arange(self.asked.n_items))
+    def samples(self, occurs: Bools, plain: Floats, run: Run) -> Shards[Sample]:
+        """Each half has its own tables by worker, which its labels must repay."""
+        is_large = self.asked.n_labels > max(_FEWEST_IN_HALVES, _LABELS_A_WORKER * self.asked.n_workers)
+        parts = np.array_split(np.arange(self.asked.n_items), 1 + is_large)
+        return Shards([Sample(self.asked, self.hints, self.weight, occurs, plain, own) for own in parts], run)
 
 
 def _drawn(hinted: Hinted, only_shared: bool, most: int) -> _Drawn:
@@ -174,7 +180,7 @@ def _fits_to_gold(hinted: Hinted, lesson: Lesson, every: int) -> Floats:
     return np.array([np.log(shares(chances**power)[truth] + _GOLD_SLIPS).sum() for power in _POWERS])
 
 
-def _responses(sample: Sample, known: Parameters) -> Floats:
+def _responses(sample: Sample, known: Parameters) -> tuple[Floats, int]:
     chances = np.exp(sample.log_chances(known)).reshape(-1, len(OUTCOMES), len(LEADS))
     work = np.bincount(sample.cell // len(OUTCOMES), minlength=len(chances))
-    return np.asarray(np.einsum("s,sok->ok", work / max(work.sum(), 1), chances))
+    return np.einsum("s,sok->ok", work, chances), len(sample.cell)

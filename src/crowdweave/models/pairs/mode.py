@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from crowdweave.engine.shards import Shards
 from crowdweave.models.pairs.hints import NO_SIDE, Start
 from crowdweave.models.pairs.question import OUTCOMES
 from crowdweave.models.pairs.states import Parameters, Sample
@@ -27,7 +28,11 @@ def prior_means(start: Start, habits: Floats) -> tuple[Parameters, Floats]:
     return means, _PLAIN_ODDS - crowd - usual
 
 
-def mode_of(sample: Sample, means: Parameters, doubts: Parameters) -> tuple[Parameters, bool]:
+def _sizes(sample: Sample, n_workers: int) -> tuple[int, Floats]:
+    return len(sample.gold), sum_by(sample.worker[sample.cell // len(OUTCOMES)], sample.weight, n_workers)
+
+
+def mode_of(samples: Shards[Sample], means: Parameters, doubts: Parameters) -> tuple[Parameters, bool]:
     """Find the posterior's mode. A parameter with no doubt, or with no labels, stays at its mean."""
     from scipy.optimize import minimize
 
@@ -36,8 +41,8 @@ def mode_of(sample: Sample, means: Parameters, doubts: Parameters) -> tuple[Para
         return np.concatenate([part.ravel() for part in whole])
 
     # Each parameter moves in units of very roughly its standard error.
-    n = np.array(len(sample.gold) / 10)
-    by_worker = sum_by(sample.worker[sample.cell // len(OUTCOMES)], sample.weight, len(means.workers))
+    n_items, by_worker = samples.total(_sizes, len(means.workers))
+    n = np.array(n_items / 10)
     centre, doubt, information = map(
         flat, (means, doubts, Parameters(n, n, n / 3, n, n, by_worker[:, None] / 8))
     )
@@ -51,10 +56,14 @@ def mode_of(sample: Sample, means: Parameters, doubts: Parameters) -> tuple[Para
         parts = np.split(values, np.cumsum([mean.size for mean in means])[:-1])
         return Parameters(*(part.reshape(mean.shape) for part, mean in zip(parts, means, strict=True)))
 
+    def fit_and_gradient(sample: Sample, known: Parameters) -> tuple[float, Floats]:
+        fit, gradient = sample.log_likelihood(known)
+        return fit, flat(gradient)
+
     def loss(steps: Floats) -> tuple[float, Floats]:
-        fit, gradient = sample.log_likelihood(moved(steps))
+        fit, gradient = samples.total(fit_and_gradient, moved(steps))
         strain = steps * unit / doubt[free]
-        return (strain**2).sum() / 2 - fit, (strain / doubt[free] - flat(gradient)[free]) * unit
+        return (strain**2).sum() / 2 - fit, (strain / doubt[free] - gradient[free]) * unit
 
     limits = {"maxiter": _MOST_ITERATIONS, "ftol": 0, "gtol": 0.05}
     best = minimize(loss, np.zeros(len(free)), jac=True, method="L-BFGS-B", options=limits)

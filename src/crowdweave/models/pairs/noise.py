@@ -147,7 +147,7 @@ def _summed(
     sources = [(turned @ own, lot) for own, lot in ((diags_array(np.sqrt(gaps.noise)), task.lot), *shared)]
     curvature = turned @ diags_array(gaps.firmness) @ matrix
     if seed is None:
-        return curvature, sum((own @ own.T).toarray() for own, _ in sources), np.zeros(0)
+        return curvature, sum(own @ own.T for own, _ in sources).toarray(), np.zeros(0)
     variance = sum(own.power(2).sum(axis=1) for own, _ in sources)
     return curvature, variance, sum(_drawn(own, mixed(lot, seed)) for own, lot in sources)  # type: ignore[return-value]
 

@@ -68,10 +68,9 @@ class Stepper:
         self, shards: Shards[Evidence], judges: Judges, scores: Scores, is_blurred: bool
     ) -> tuple[Shards[Evidence], Scores, Step]:
         design, n = self.design, self.design.n_candidates
-        bias, tie_level = judges.reliability * scores.unknowns[-1], judges.tie_level + scores.tie_shift
-        workers = Choosing(
-            judges.reliability, judges.reliability_error**2, judges.side_bias + bias, tie_level
-        )
+        bias = judges.side_bias + judges.reliability * scores.unknowns[-1]
+        draw_odds = np.exp(judges.tie_level + scores.tie_shift)
+        workers = Choosing(judges.reliability, judges.reliability_error**2, bias, draw_odds)
         held = shards.map(heard, workers, scores.unknowns, is_blurred)
         sums: Pulls = held.total(_pulls)
         within = max(sums.side_within_items, 0) * design.extras.tells_side

@@ -79,10 +79,31 @@ def recounted(standings: Standings, task: Comparisons) -> Standings:
 
 def chances(lead: Floats, tie_level: Floats | float) -> tuple[Floats, Floats, Floats]:
     """Give the chances of left, a draw and right, where `lead` is the log odds of left against right."""
-    left = np.exp(lead.clip(-60, 60) / 2)
-    right, draw = 1 / left, np.exp(tie_level)
+    left, right, draw = *_odds(lead), np.exp(tie_level)
     scale = 1 / (left + right + draw)
     return left * scale, draw * scale, right * scale
+
+
+def leans(lead: Floats, draw_odds: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """Give the normaliser of `chances`, the mean and variance of the lean, and the chance of a draw.
+
+    `draw_odds` is e to the tie level. Every pass over the labels comes through here, so it works in place.
+    """
+    expected, total = _odds(lead)
+    variance = expected + total
+    expected -= total
+    np.add(variance, draw_odds, out=total)
+    half = 0.5 / total
+    expected *= half
+    variance *= half
+    variance *= 0.5
+    variance -= expected**2
+    return total, expected, variance, draw_odds / total
+
+
+def _odds(lead: Floats) -> tuple[Floats, Floats]:
+    left = np.exp(lead.clip(-60, 60) / 2)
+    return left, 1 / left
 
 
 def flattened(lead: Floats | float, variance: Floats | float) -> Floats:

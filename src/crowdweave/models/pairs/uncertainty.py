@@ -10,10 +10,11 @@ import numpy as np
 
 from crowdweave.engine.run import Run
 from crowdweave.engine.shards import Shards
-from crowdweave.models.pairs.bottlenecks import offset_errors, one_thread
+from crowdweave.models.pairs.bottlenecks import offset_errors
 from crowdweave.models.pairs.design import Design, solve
 from crowdweave.models.pairs.noise import N_SAMPLES, Block, Noise, noise_in
-from crowdweave.numerics.arrays import Floats, Ints, blocks_of, compact, row_sums
+from crowdweave.numerics.arrays import Floats, Ints, blocks_of, compact
+from crowdweave.numerics.blas import one_thread
 from crowdweave.numerics.intervals import Z95
 
 COVERAGE, Z = 0.95, Z95
@@ -47,17 +48,13 @@ class Uncertainty(NamedTuple):
         pairs, pair = compact(first.astype(np.int64) * len(self.root) + second, len(self.root) ** 2)
         first, second = np.divmod(pairs, max(len(self.root), 1))
         blocks = blocks_of(np.broadcast_to(0.0, (len(pairs), self.root.shape[1])))
-        parts = [row_sums((self.root[first[own]] - self.root[second[own]]) ** 2) for own in blocks]
+        parts = [_squares(self.root[first[own]] - self.root[second[own]]) for own in blocks]
         return np.concatenate([np.zeros(0), *parts])[pair]
 
     @property
     def of_order(self) -> "Uncertainty":
         """The same without the error of the unit, which changes no order."""
         return self._replace(root=self.root[:, :-1])
-
-    def draws(self, rng: np.random.Generator, n_draws: int) -> Floats:
-        """Draw errors to add to the scores: draws by candidates."""
-        return rng.standard_normal((n_draws, self.root.shape[1])) @ self.root.T
 
 
 class Information(NamedTuple):
@@ -77,18 +74,27 @@ class Information(NamedTuple):
 
         design, noise, n = self.design, self.noise(), len(score)
         alone, by_spread = _from_prior(self, noise.curvature.diagonal() + self.prior, score)
-        solved = _sampled if noise.draws.size else _exact
-        root = solved(self, noise, alone, by_spread) * (stdtrit(noise.freedom, (1 + COVERAGE) / 2) / Z)
-        effect_error = np.sqrt(row_sums(root[n:-1] ** 2)) / design.extras.units
+        if noise.draws.size:
+            root, offsets = _sampled(self, noise, alone, by_spread), np.zeros((n, 0))
+        else:
+            told, covariance = noise.curvature.toarray(), np.outer(by_spread, by_spread)
+            offsets = offset_errors(design, told[:n, :n], self.prior[0], score) if n else np.zeros((0, 0))
+            covariance += noise.variance
+            covariance[np.diag_indices_from(told)] += alone**2
+            told[np.diag_indices_from(told)] += self.prior
+            root = _exact(told, covariance)
+        root *= stdtrit(noise.freedom, (1 + COVERAGE) / 2) / Z
+        effect_error = np.sqrt(_squares(root[n:-1])) / design.extras.units
         pooling = min(np.sqrt(1 + np.pi / 4 * noise.prompt_variance) - 1, _MOST_POOLING)
         root = design.centred(root[:n])
-        offsets = root[:, :0]
-        if n and not noise.draws.size:
-            offsets = offset_errors(design, noise.curvature.toarray()[:n, :n], self.prior[0], score)
-        is_barely_joined = bool(offsets.size and (offsets**2).sum() > (root**2).sum())
+        is_barely_joined = bool(offsets.size and (offsets**2).sum() > _squares(root).sum())
         root = np.column_stack([root, offsets, score * np.sqrt(self.unit_variance + pooling**2)])
-        error = np.sqrt(row_sums(root**2))
+        error = np.sqrt(_squares(root))
         return Uncertainty(root, error, effect_error, float(np.sqrt(noise.prompt_variance)), is_barely_joined)
+
+
+def _squares(rows: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->i", rows, rows))
 
 
 def noise_of(blocks: Shards[Block], design: Design, has_prompts: bool, seed: int) -> Noise:
@@ -106,10 +112,14 @@ def _from_prior(told: Information, precision: Floats, score: Floats) -> tuple[Fl
     return np.sqrt(prior) * (1 + wider), np.pad(score, (0, len(prior) - n)) * prior * 2 * np.sqrt(variance)
 
 
-def _exact(told: Information, noise: Noise, alone: Floats, by_spread: Floats) -> Floats:
+def _exact(curvature: Floats, covariance: Floats) -> Floats:
+    from scipy.linalg import cho_factor, cho_solve, cholesky
+
+    # Both are symmetric and may be overwritten, and their transposes lie as LAPACK wants them.
     with one_thread():
-        root = np.linalg.cholesky(noise.variance + np.diag(alone**2) + np.outer(by_spread, by_spread))
-        return np.asarray(np.linalg.solve(noise.curvature.toarray() + np.diag(told.prior), root))
+        root = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+        factor = cho_factor(curvature.T, lower=True, overwrite_a=True, check_finite=False)
+        return np.asarray(cho_solve(factor, root, overwrite_b=True, check_finite=False))
 
 
 def _sampled(told: Information, noise: Noise, alone: Floats, by_spread: Floats) -> Floats:
@@ -120,7 +130,7 @@ def _sampled(told: Information, noise: Noise, alone: Floats, by_spread: Floats) 
     # Signs alone could cancel in every draw, so these are normal.
     draws = noise.draws + alone[:, None] * rng.standard_normal(noise.draws.shape)
     draws += np.outer(by_spread, rng.choice([-1.0, 1.0], N_SAMPLES))
-    draws *= np.sqrt((noise.variance + alone**2 + by_spread**2) / row_sums(draws**2))[:, None]
+    draws *= np.sqrt((noise.variance + alone**2 + by_spread**2) / _squares(draws))[:, None]
     diagonal = curvature.diagonal()
 
     def improve(some: Floats) -> None:

@@ -12,7 +12,7 @@ from crowdweave.models.pairs.standings import (
     ONE_SIDED,
     RELIABLE,
     REVERSED,
-    chances,
+    leans,
 )
 from crowdweave.numerics.arrays import Floats
 
@@ -92,17 +92,10 @@ def improve_beliefs(census: Census, sums: Looking, prior: Prior, beliefs: Belief
     return Beliefs(types / types.sum(axis=0), about + step, covariance[range(3), range(3)], likelihood)
 
 
-def _terms(lead: Floats, tie_level: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """Give the log normaliser, the mean and variance of the lean, and the chance of a draw."""
-    left, draw, right = chances(lead, tie_level)
-    expected = (left - right) / 2
-    return tie_level - np.log(draw), expected, (1 - draw) / 4 - expected**2, draw
-
-
 def looking(rows: Rows, leads: Floats, traits: Floats, own_squares: Floats) -> Looking:
     """Sum up the labels against these log odds of left."""
     lead = rows.each(traits[SLOPE]) * leads + rows.each(traits[SIDE]) * rows.shown
-    normaliser, expected, variance, draw = _terms(lead, rows.each(traits[TIE]))
+    normaliser, expected, variance, draw = leans(lead, rows.each(np.exp(traits[TIE])))
     total, shown = rows.by_worker, rows.shown
     by_lead, by_side, spread = expected * leads, expected * shown, variance * leads
     slope = np.array([total(by_lead), total(by_side), total(draw)])
@@ -112,18 +105,20 @@ def looking(rows: Rows, leads: Floats, traits: Floats, own_squares: Floats) -> L
         [lead_side, total(variance * shown**2), side_tie],
         [lead_tie, side_tie, slope[TIE] - total(draw**2)],
     ]
-    return Looking(total(normaliser), slope, np.array(curvature), total(rows.lean * leads), own_squares)
+    return Looking(
+        total(np.log(normaliser)), slope, np.array(curvature), total(rows.lean * leads), own_squares
+    )
 
 
 def _blind(census: Census, traits: Floats) -> _Expansion:
     """For a worker who does not look there are only two sorts of label: with a known side, and without."""
     sided, rest, zero = census.sided, census.size - census.sided, np.zeros_like(traits[SLOPE])
-    normaliser, expected, variance, draw = _terms(traits[SIDE], traits[TIE])
-    rest_normaliser, _, _, rest_draw = _terms(zero, traits[TIE])
+    normaliser, expected, variance, draw = leans(traits[SIDE], odds := np.exp(traits[TIE]))
+    rest_draw = odds / (2 + odds)
     slope = np.array([zero, sided * expected, sided * draw + rest * rest_draw])
     side_tie, tie_tie = -slope[SIDE] * draw, slope[TIE] - sided * draw**2 - rest * rest_draw**2
     curvature = np.array([[zero, zero, zero], [zero, sided * variance, side_tie], [zero, side_tie, tie_tie]])
-    return _Expansion(sided * normaliser + rest * rest_normaliser, slope, curvature)
+    return _Expansion(sided * np.log(normaliser) + rest * np.log(2 + odds), slope, curvature)
 
 
 def _inverse(matrices: Floats) -> tuple[Floats, Floats]:

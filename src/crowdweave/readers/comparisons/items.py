@@ -120,7 +120,8 @@ def _keyed(
     item = _combined(item, versions)
     first = np.zeros(item.max() + 1, np.int64)
     first[item] = np.arange(len(rows))
-    ids = pair_ids([part[first] for part in (*keys, turned[LEFT_NAME], turned[RIGHT_NAME], *versions)])
+    sides = ((candidates, own) for own in np.divmod(pair[first], len(candidates)))
+    ids = pair_ids([*(key[first] for key in keys), *sides, *(own[first] for own in versions)])
     naming = f"named each item for its {'prompt and ' * bool(keys)}candidates"
     notes += choices.note("naming", str(ids.min()), min, lambda first: [f"{naming}, as in {first!r}"])
     notes += ["kept apart the comparisons of two candidates whose answers differ"] * bool(versions)
