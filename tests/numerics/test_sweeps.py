@@ -56,17 +56,18 @@ def test_the_exponential_is_right_to_the_last_bits():
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize(("n_classes", "n_kinds"), [(2, 1), (2, 3), (3, 1), (4, 1), (10, 1), (23, 1)])
+@pytest.mark.parametrize(("n_classes", "n_kinds"), [(2, 1), (2, 3), (7, 1), (33, 1), (35, 1)])
 def test_confusions(n_classes, n_kinds, weighted):
     small, large, rng = twins(n_classes, weighted)
     table = np.log(rng.random((len(small.pairs.worker) + 1, n_classes * n_kinds)))
     confusions = confusion.Confusions(table[1:], table[0])
     assert_alike(*(confusion.expected_counts(votes, confusions) for votes in (large, small)))
-    if n_kinds == 1:
-        assert_alike(*([confusion.probabilities_of(votes, confusions)] for votes in (large, small)))
+    assert_alike(*([confusion.probabilities_of(votes, confusions)] for votes in (large, small)))
+    chances = rng.random((small.n_items, n_classes * n_kinds))
+    assert_alike(*(confusion.count(votes, chances) for votes in (large, small)))
 
 
-@pytest.mark.parametrize("n_classes", [2, 3, 10])
+@pytest.mark.parametrize("n_classes", [2, 4, 34])
 def test_coins(n_classes):
     small, large, rng = twins(n_classes)
     fitted = coins.Coins(rng.normal(1, 1, len(small.pairs.worker)), np.log(rng.random(n_classes)))
@@ -78,7 +79,7 @@ def test_coins(n_classes):
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("form", ["leans", "no leans", "ordered"])
-@pytest.mark.parametrize(("n_classes", "n_items"), [(2, 1500), (5, 1500), (11, 1500), (90, 40)])
+@pytest.mark.parametrize(("n_classes", "n_items"), [(2, 1500), (4, 1500), (11, 1500), (90, 40)])
 def test_abilities(n_classes, n_items, form, weighted):
     small, large, rng = twins(n_classes, weighted, form == "ordered", n_items)
     lean = rng.normal(size=(30, n_classes)) if form != "no leans" else np.zeros((30, 1))
@@ -89,7 +90,7 @@ def test_abilities(n_classes, n_items, form, weighted):
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize("n_classes", [2, 7, 23])
+@pytest.mark.parametrize("n_classes", [2, 35])
 def test_a_table_in_single_precision_rounds_its_counts_and_nothing_else(n_classes, weighted):
     small, large, rng = twins(n_classes, weighted)
     table = np.log(rng.random((len(small.pairs.worker), n_classes), np.float32) + np.float32(0.01))
