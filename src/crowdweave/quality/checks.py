@@ -44,7 +44,8 @@ class LabelChecks:
     @cached_property
     def counted(self) -> Floats:
         """The weight, or zero where there is nothing to compare with."""
-        return self.weight * (self.on_gold | self.has_company)
+        is_compared = self.on_gold | self.has_company
+        return self.weight if is_compared.all() else self.weight * is_compared
 
     def others(self, values: Floats) -> Floats:
         """The total of `values` over the other workers on each label's item, with repeats averaged."""
@@ -58,7 +59,7 @@ def checks_of(task: Task) -> LabelChecks:
     starts = np.ones(layout.n_labels, bool)
     starts[1:] = (layout.worker[1:] != layout.worker[:-1]) | (layout.item[1:] != layout.item[:-1])
     turn = np.cumsum(starts) - 1
-    weight = np.ones(len(turn)) if starts.all() else 1 / np.bincount(turn)[turn]
+    weight = np.broadcast_to(1.0, len(turn)) if starts.all() else 1 / np.bincount(turn)[turn]
     on_gold = task.has_gold[layout.item]
     if task.is_gold is not None:
         on_gold = on_gold & (np.bincount(turn, task.is_gold) == 0)[turn]

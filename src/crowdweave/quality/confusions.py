@@ -120,7 +120,8 @@ def _add_columns(table: Floats, worker: Ints, columns: Floats) -> None:
     """Add each column to its worker's row, at a cost that does not grow with the crowd."""
     if columns.flags.c_contiguous:
         for total, own in zip(table.T, columns, strict=True):
-            np.add.at(total, worker, own)
+            # On a type that has been through pickle, `at` takes twenty times as long.
+            np.add.at(total, worker, np.asarray(own, float).view(float))
     else:
         members, seat = compact(worker, len(table))
         table[members] += sum_by(seat, columns.T, len(members))

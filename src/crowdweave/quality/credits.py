@@ -39,26 +39,27 @@ def credited(graded: Total, n_questions: int) -> Total:
     return summed.then(_averaged, n_questions, factor)
 
 
-def _credits(reference: Reference) -> Floats:
-    """Give `CreditMoments` as rows, against what the others or gold say of each label's item."""
+def _credits(reference: Reference) -> CreditMoments:
+    """Credit the labels against what the others or gold say of their items."""
     votes = reference.votes
-    rows = np.empty((5, votes.n_labels))
+    rows = [np.empty(votes.n_labels) for _ in CreditMoments._fields]  # Apart, since only two are kept.
     # The credit is the score function at this accuracy: between the crowd's and a guesser's.
     pivot = (max(reference.habits.crowd, 1 / votes.n_classes) + 1 / votes.n_classes) / 2
     for span, if_right in reference.stretches():
-        rows[:, span] = credits_given(if_right, reference.mistakes(if_right), votes.label[span], pivot)
-    rows *= reference.checks.counted
-    return rows
+        found = credits_given(if_right, reference.mistakes(if_right), votes.label[span], pivot)
+        for row, own in zip(rows, found, strict=True):
+            np.multiply(own, reference.checks.counted[span], out=row[span])
+    return CreditMoments(*rows)
 
 
 def _credited(_: Task, own: Graded) -> Graded:
-    return own._replace(credits=CreditMoments(*_credits(*own.answers.references)))
+    return own._replace(credits=_credits(*own.answers.references))
 
 
 def _summed(task: Task, own: Graded) -> tuple[Graded, _Strays]:
     layout = task.layout
     total, apart = np.zeros((5, layout.n_labels)), np.zeros((3, layout.n_labels))
-    for rows in map(_credits, own.answers.references):
+    for rows in (np.array(_credits(one)) for one in own.answers.references):
         total += rows
         apart += _squares(rows)
     squares = (np.array([*map(layout.by_worker, rows)]) for rows in (apart, _squares(total)))

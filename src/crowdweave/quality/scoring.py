@@ -111,7 +111,7 @@ def _sums(task: Task, own: Graded) -> _Sums:
 def _scored(task: Task, own: Graded, by_gold: Bools, is_hard: bool) -> Graded:
     on_gold = own.checks.on_gold
     is_scored = np.where(by_gold[task.layout.worker], on_gold, ~(on_gold & own.checks.has_company & is_hard))
-    marks = LabelScores(own.credits.earned.copy(), own.credits.possible.copy())
+    marks = LabelScores(own.credits.earned, own.credits.possible)
     return Graded(own.answers, own.checks, marks=marks, is_scored=is_scored)
 
 

@@ -52,7 +52,7 @@ def _candidates(graded: Total) -> tuple[Ints, int]:
     # In a vast panel, some of the items are enough to pick the suspects.
     shared, own = outvoted(_shared, is_often, int(n_products[is_often].sum()) // _MOST_PRODUCTS + 1)
     shared = shared.tocoo()
-    often = (shared.data >= _FEWEST_SHARED) & (shared.row < shared.col)
+    often = shared.data >= _FEWEST_SHARED
     one, other, count = shared.row[often], shared.col[often], shared.data[often]
     best = np.lexsort((other, one, -count / np.minimum(own[one], own[other])))[:_MOST_TESTED]
     return np.stack([one[best], other[best]], axis=1), len(one)
@@ -81,14 +81,14 @@ def _count(task: Task, wrong: _Outvoted) -> tuple[Floats, ...]:
 
 
 def _shared(task: Task, wrong: _Outvoted, is_often: Bools, stride: int) -> tuple["csr_array", Ints]:
-    from scipy.sparse import csr_array
+    from scipy.sparse import csr_array, triu
 
     rows, n_workers = is_often[wrong.worker] & (wrong.item % stride == 0), task.layout.n_workers
     cells = wrong.item[rows] * len(task.values) + wrong.label[rows]
     keys, answer = compact(cells, len(task.items) * len(task.values))
     gave = csr_array((np.ones(len(answer), np.int32), (wrong.worker[rows], answer)), (n_workers, len(keys)))
     gave.data[:] = 1  # Repeats were added up.
-    return gave @ gave.T, np.bincount(wrong.worker[rows], minlength=n_workers)
+    return triu(gave @ gave.T, k=1, format="csr"), np.bincount(wrong.worker[rows], minlength=n_workers)
 
 
 @dataclass(frozen=True)

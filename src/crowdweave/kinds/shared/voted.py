@@ -81,6 +81,7 @@ class Voted(Classed, Assessable, AgreeingByClass, Plannable, Remembered, Learnab
         chance = 1 / len(habits[0].log_shares)
         trial, is_fair = trial_on_classes(task, graded, chance), is_typical(task, graded)
         measured = scored_assessment(task, credited(graded, len(habits)), chance, trial, is_fair)
+        del graded  # The nodes may let go of the credits.
         return self.with_mistakes(replace(measured, one_answer=constant), habits[-1])
 
     def suspect(self, task: Task, answers: Referenced, checks: LabelChecks) -> Suspicion:
