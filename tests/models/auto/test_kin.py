@@ -11,7 +11,7 @@ from crowdweave.engine.run import Run
 from crowdweave.models.auto import borrowing
 from crowdweave.models.auto.loans import Loans
 from crowdweave.models.shared.hierarchy import cells_of
-from crowdweave.models.shared.kin import kin_of
+from crowdweave.models.shared.kin import closest
 from crowdweave.numerics.axes import leading_axes
 
 
@@ -33,22 +33,26 @@ def test_a_matrix_of_zeros_has_no_axes():
 def test_kin_are_the_tasks_that_share_a_worker():
     rng = np.random.default_rng(0)
     works, directions = rng.random((60, 200)) < 0.04, rng.uniform(-0.5, 0.5, (60, 3))
-    kin = kin_of(cells_of([np.flatnonzero(row) for row in works], np.zeros(60))[0], directions)
+    cells = cells_of([np.flatnonzero(row) for row in works], np.zeros(60))[0]
+    kin = closest(cells, directions, lambda own: own.correlation.clip(0), 3)
     table = directions @ directions.T * (works @ works.T) * ~np.eye(60, dtype=bool)
-    found = np.zeros((60, 60))
-    found[kin.task, kin.other] = kin.correlation
-    assert found == pytest.approx(table)
-    places, rank = kin.strongest(kin.correlation.clip(0), 3)
-    assert (np.argsort(-table)[kin.task[places], rank] == kin.other[places]).all()
-    assert len(places) == (table > 0).sum(axis=1).clip(max=3).sum()
+    best = [
+        (task, other)
+        for task in range(60)
+        for other in np.argsort(-table[task])[:3]
+        if table[task, other] > 0
+    ]
+    assert [*zip(kin.task, kin.other, strict=True)] == best
+    assert kin.correlation == pytest.approx(table[kin.task, kin.other])
 
 
 def test_a_worker_in_every_task_does_not_pair_them_all():
     directions = np.random.default_rng(0).random((1000, 1))
-    kin = kin_of(cells_of([np.arange(3)] * 1000, np.zeros(1000))[0], directions)
+    kin = closest(
+        cells_of([np.arange(9)] * 1000, np.zeros(1000))[0], directions, lambda own: own.correlation, 999
+    )
     assert len(kin.task) < 50 * 1000
-    closest = kin.other[kin.strongest(kin.correlation, 1)[0]]
-    assert np.count_nonzero(closest == directions.argmax()) == 999
+    assert np.count_nonzero(kin.other == directions.argmax()) == 999
 
 
 @pytest.mark.parametrize("n_strangers", [5, 2000])
@@ -73,6 +77,8 @@ def test_lent_counts_are_matched_by_worker_and_class(n_strangers):
             for own, seat in enumerate(seats):
                 given = record.label == seat
                 table[record.worker[given], own] += share * record.counts[given][:, seats]
-        assert pairs[batch.pairs[place]] == pytest.approx(table[votes.members[votes.pairs.worker], votes.pairs.label])
+        assert pairs[batch.pairs[place]] == pytest.approx(
+            table[votes.members[votes.pairs.worker], votes.pairs.label]
+        )
         assert rows[batch.crowds[place]] == pytest.approx(table.sum(axis=1)[votes.members])
         assert crowd[3 * place : 3 * place + 3] == pytest.approx(table.sum(axis=0))

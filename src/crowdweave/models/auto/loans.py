@@ -1,13 +1,13 @@
 """Which tasks lend their counts to which, and how much of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from crowdweave.core.record import VotesRecord
 from crowdweave.models.fast_tlc.joint import Solution
-from crowdweave.models.shared.kin import Kin
+from crowdweave.models.shared.kin import Kin, closest, paired, ranks_in
 from crowdweave.numerics.arrays import Bools, Floats, Ints, compact, offsets_of
 
 # A thin batch cannot show that it goes with the task's own past, so that lends at least this much.
@@ -32,41 +32,55 @@ def loans_of(solution: Solution, records: Sequence[VotesRecord | None], n_tasks:
     names = np.array([lists.setdefault(own.names if own else (), len(lists)) for own in records])
     if len(records) == 1:
         return Loans(np.zeros((1, 0), int), np.zeros((1, 0)), names, records)
-    kin, is_past = _with_own_past(solution, n_tasks)
-    share = np.maximum(kin.correlation.clip(0) ** 2, _OWN_PAST_LOAN * is_past * (kin.correlation >= 0))
-    share *= (kin.task < n_tasks) & _are_alike([*lists], names[kin.task], names[kin.other])
-    places, rank = kin.strongest(share, _MOST_LENDERS)
-    shape, slots = (n_tasks, rank.max(initial=-1) + 1), (kin.task[places], rank)
+    are_alike, numbers = _likeness([*lists]), {name: n for n, name in enumerate(solution.names)}
+    title = np.array([numbers[name] for name in solution.names])
+
+    def is_past(kin: Kin) -> Bools:
+        return np.asarray((kin.other >= n_tasks) & (title[kin.task] == title[kin.other]))
+
+    def share_of(kin: Kin) -> Floats:
+        least = _OWN_PAST_LOAN * is_past(kin) * (kin.correlation >= 0)
+        is_open = (kin.task < n_tasks) & are_alike(names[kin.task], names[kin.other])
+        return np.asarray(np.maximum(kin.correlation.clip(0) ** 2, least) * is_open)
+
+    directions = solution.joint.hierarchy.directions
+    others = closest(solution.cells, directions, lambda kin: share_of(kin) * ~is_past(kin), _MOST_LENDERS)
+    kin = Kin.of_all([others, _own_past(solution, n_tasks)]).strongest(share_of, _MOST_LENDERS)
+    rank = ranks_in(kin.task)
+    shape = n_tasks, rank.max(initial=-1) + 1
     loans = Loans(np.zeros(shape, int), np.zeros(shape), names, records)
-    loans.lender[slots], loans.share[slots] = kin.other[places], share[places]
+    loans.lender[kin.task, rank], loans.share[kin.task, rank] = kin.other, share_of(kin)
     return loans
 
 
-def _with_own_past(solution: Solution, n_tasks: int) -> tuple[Kin, Bools]:
-    """Pair each task with its own earlier batches too, though no worker came back. Mark those pairs."""
-    kin, names, earlier = solution.kin, solution.names, dict[str, list[int]]()
+def _own_past(solution: Solution, n_tasks: int) -> Kin:
+    """Pair each task with its own earlier batches. If no worker came back, they have no correlation."""
+    names, cells, earlier = solution.names, solution.cells, dict[str, list[int]]()
     for index in range(n_tasks, len(names)):
         earlier.setdefault(names[index], []).append(index)
-    past = [task * len(names) + other for task in range(n_tasks) for other in earlier.get(names[task], ())]
-    if not past:
-        return kin, np.zeros(len(kin.task), bool)
-    keys, place = np.unique(np.append(kin.task * len(names) + kin.other, past), return_inverse=True)
-    correlation, is_past = np.zeros(len(keys)), np.zeros(len(keys), bool)
-    correlation[place[: -len(past)]], is_past[place[-len(past) :]] = kin.correlation, True
-    return Kin(*np.divmod(keys, len(names)), correlation), is_past
+    pairs = [(task, other) for task in range(n_tasks) for other in earlier.get(names[task], ())]
+    task, other = np.array(pairs, int).reshape(-1, 2).T
+    kin, crowds = (
+        paired(task, other, solution.joint.hierarchy.directions),
+        cells.table(np.ones(len(cells.task))),
+    )
+    return kin._replace(correlation=kin.correlation * (crowds[task].multiply(crowds[other]).sum(axis=1) > 0))
 
 
-def _are_alike(lists: Sequence[Sequence[str]], one: Ints, other: Ints) -> Bools:
-    """Whether each two lists of classes are nearly the same. A small batch may lack a class or two."""
+def _likeness(lists: Sequence[Sequence[str]]) -> Callable[[Ints, Ints], Bools]:
+    """Make a test of whether two lists of classes are nearly the same. A small batch may lack a class."""
     from scipy.sparse import csr_array
 
     numbers: dict[str, int] = {}
     classes = [numbers.setdefault(name, len(numbers)) for own in lists for name in own]
     sizes = np.array([len(own) for own in lists])
     holds = csr_array((np.ones(len(classes)), classes, offsets_of(sizes)), (len(lists), len(numbers) + 1))
-    keys, place = compact(one * len(lists) + other, len(lists) ** 2)
-    one, other = np.divmod(keys, len(lists))
-    both = holds[one].multiply(holds[other]).sum(axis=1)
-    return np.asarray(both >= np.maximum(2, _LEAST_SHARED_CLASSES * (sizes[one] + sizes[other] - both)))[
-        place
-    ]
+
+    def are_alike(one: Ints, other: Ints) -> Bools:
+        keys, place = compact(one * len(lists) + other, len(lists) ** 2)
+        one, other = np.divmod(keys, len(lists))
+        both = holds[one].multiply(holds[other]).sum(axis=1)
+        least = np.maximum(2, _LEAST_SHARED_CLASSES * (sizes[one] + sizes[other] - both))
+        return np.asarray(both >= least)[place]
+
+    return are_alike

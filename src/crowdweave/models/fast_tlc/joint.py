@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +19,6 @@ from crowdweave.models.fast_tlc.task import TaskParameters, TaskStatistics
 from crowdweave.models.shared import hierarchy as ladder
 from crowdweave.models.shared.confusion import class_counts
 from crowdweave.models.shared.hierarchy import Cells, Gaussians, Hierarchy
-from crowdweave.models.shared.kin import Kin, kin_of
 from crowdweave.models.shared.start import (
     VoteScore,
     joined_weights,
@@ -61,10 +59,6 @@ class Solution:
     ending: Ending
     statistics: ByTask[TaskStatistics]
     """Of the last pass, by each batch's first task."""
-
-    @cached_property
-    def kin(self) -> Kin:
-        return kin_of(self.cells, self.joint.hierarchy.directions)
 
     def fitted(self, batch: Batch) -> TaskParameters:
         return self.joint.tasks[batch.votes.task]

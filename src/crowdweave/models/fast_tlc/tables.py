@@ -15,6 +15,7 @@ from crowdweave.models.fast_tlc.joint import Solution
 from crowdweave.models.fast_tlc.response import MOST_ABILITY, Response
 from crowdweave.models.fast_tlc.task import TaskParameters
 from crowdweave.models.shared.hierarchy import infer_traits
+from crowdweave.models.shared.kin import named_kin
 from crowdweave.numerics.arrays import Floats, ratio, sum_by
 from crowdweave.numerics.intervals import Z
 from crowdweave.numerics.logspace import vote_weight
@@ -48,7 +49,7 @@ def borrowing_facts(solution: Solution) -> list[dict[str, float | str]]:
     weights = joint.readings.precision
     unexplained = ratio(by_task(weights / joint.priors.precision), by_task(weights))
     shares = (1 - unexplained / joint.hierarchy.variance).clip(0).tolist()
-    named = solution.kin.named(solution.names)
+    named = named_kin(solution.cells, joint.hierarchy.directions, solution.names)
     return [{"borrowed": share, "borrowed_from": own} for share, own in zip(shares, named, strict=True)]
 
 

@@ -96,7 +96,7 @@ def _check(
 
 
 def _borrowing(crowd: RaterPriors) -> list[dict[str, str]]:
-    return [{"borrowed_from": own} for own in crowd.kin().named(crowd.names)] if crowd.names[1:] else [{}]
+    return [{"borrowed_from": own} for own in crowd.named_kin()] if crowd.names[1:] else [{}]
 
 
 def _finish(

@@ -9,7 +9,7 @@ from crowdweave.core.votes import Layout
 from crowdweave.models.numbers.steps import N_TRAITS
 from crowdweave.models.shared import hierarchy as ladder
 from crowdweave.models.shared.hierarchy import Gaussians
-from crowdweave.models.shared.kin import Kin, kin_of
+from crowdweave.models.shared.kin import named_kin
 from crowdweave.numerics.arrays import ratio
 
 
@@ -25,9 +25,10 @@ class RaterPriors:
         self.remembered = [Gaussians(ratio(r.pull, r.precision, empty=0), r.precision) for r in records]
         self.hierarchies = [ladder.first_hierarchy(self.cells)] * N_TRAITS
 
-    def kin(self) -> Kin:
-        """Give the correlations between tasks, averaged over the traits."""
-        return kin_of(self.cells, np.hstack([own.directions for own in self.hierarchies]) / N_TRAITS**0.5)
+    def named_kin(self) -> list[str]:
+        """List each task's most related, by their correlations averaged over the traits."""
+        directions = np.hstack([own.directions for own in self.hierarchies]) / N_TRAITS**0.5
+        return named_kin(self.cells, directions, self.names)
 
     def priors(self, readings: Sequence[Gaussians]) -> list[Gaussians]:
         """Learn from each task's readings, and give what the workers' other tasks predict for it."""
