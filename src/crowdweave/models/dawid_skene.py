@@ -59,9 +59,9 @@ class DawidSkene(ClassModel):
 
     def fit_from(self, votes: Votes, run: Run, start: Counts | None) -> TaskFit[Floats]:
         """Fit one task, from the counts in `start` or else from those of the vote."""
-        return (
-            self._fit(*batches_of([votes], run), start)[0] if start else self.fit_votes([votes], run).tasks[0]
-        )
+        if start is None:
+            return self.fit_votes([votes], run).tasks[0]
+        return self._fit(batches_of([votes], run)[0], start)[0]
 
     def _fit(self, batch: Batch, start: Counts) -> list[TaskFit[Floats]]:
         votes = batch.votes

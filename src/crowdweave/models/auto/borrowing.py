@@ -62,8 +62,8 @@ def _counts(batch: Batch, loans: Loans) -> tuple[Floats, Floats, Floats]:
     share, lender = loans.share[batch.indices], loans.lender[batch.indices]
     if not share.any():
         heights = len(votes.pairs.worker), votes.n_workers, n_tasks * n_classes
-        pairs, rows, crowd = (np.zeros((height, n_classes)) for height in heights)
-        return pairs, rows, crowd
+        by_pair, by_worker, by_label = (np.zeros((height, n_classes)) for height in heights)
+        return by_pair, by_worker, by_label
     # A lender is put into the terms of each list of classes once, however many tasks have that list.
     wanted = loans.names[batch.indices][:, None] * len(loans.records) + lender
     _, first, source = np.unique(wanted[share > 0], return_index=True, return_inverse=True)
@@ -128,6 +128,10 @@ def _mixed(
     mixed, width = np.empty((len(key), table.shape[1])), share.shape[1]
     for block in blocks_of(np.broadcast_to(0.0, (len(key), width))):
         row = find(first.take(task[block], axis=0) + key[block, None]).ravel()
-        entries = share.take(task[block], axis=0).ravel(), row, np.arange(0, len(row) + 1, width, row.dtype)
+        entries = (
+            share.take(task[block], axis=0).ravel(),
+            row,
+            np.arange(0, len(row) + 1, width, dtype=row.dtype),
+        )
         mixed[block] = csr_array(entries, (len(row) // width, len(table))) @ table
     return mixed

@@ -104,7 +104,7 @@ def _is_checked(start: Start) -> bool:
 
 
 def _prepare(batch: Batch, starts: Sequence[Start]) -> Prepared:
-    links = list(map(find_links, batch.tasks, batch.apart))
+    links = find_links(batch)
     return Prepared(batch, batch.shards.map(discounted, _joined(batch, links)), links, starts)
 
 
