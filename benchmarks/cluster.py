@@ -21,6 +21,7 @@ import crowdweave as cw
 from benchmarks.common import hardware, print_table
 from benchmarks.speed import MILLION, crowd
 from crowdweave.cluster import remote
+from crowdweave.cluster.weights import arrays_in
 from crowdweave.engine.run import Run
 from tests.cluster.support import local_cluster
 
@@ -60,7 +61,7 @@ def spread(folder, out):
 
     def received(cluster, futures):
         own = values(cluster, futures)
-        found.update(trips=1, received=remote._weight(own[:1]))
+        found.update(trips=1, received=sum(size for _, size in arrays_in(own[:1])))
         return own
 
     def sent(call):

@@ -101,14 +101,21 @@ def main(millions):
         dask("scheduler", "scheduler", "--port", 8786)
         flags = SCHEDULER, "--nthreads", 1, "--no-nanny"
         nodes = [dask(name, "worker", *flags, **as_a_node) for name in NODES]
-        job = sys.executable, "-m", "benchmarks.namespaces", "--client", millions, nodes[1].pid
+        job = (
+            sys.executable,
+            "-m",
+            "benchmarks.namespaces",
+            "--client",
+            millions,
+            *(node.pid for node in nodes),
+        )
         client = start("client", *job, output=subprocess.PIPE)
         printed = client.communicate()[0]
         if client.returncode:
             for log in logs.iterdir():
                 print(f"\n{log.name}:", *log.read_text().splitlines()[-15:], sep="\n", file=sys.stderr)
             sys.exit("The job failed.")
-        assert [node.poll() for node in nodes] == [None, -signal.SIGKILL, None]
+        assert [node.returncode for node in nodes if node.poll()] == [-signal.SIGKILL]
     print_table(
         f"Three nodes in namespaces, {millions:g} million labels, on {hardware()}", json.loads(printed), 1
     )
@@ -139,17 +146,19 @@ def tables_in(place):
     return answers, pl.read_parquet(io.BytesIO((place / "workers.parquet").read()))
 
 
-def as_the_client(millions, victim):
-    """Run the job calmly, and again while the process `victim` is killed."""
+def as_the_client(millions, our_nodes):
+    """Run the job calmly, and again while the fullest of `our_nodes`, given by process id, is killed."""
     n_labels, rows, killed = int(millions * MILLION), [], []
     upload(crowd(n_labels, 2, n_labels // 200).sample(fraction=1, shuffle=True, seed=0))
     alone = cw.aggregate("labels")
 
     def kill(stage, done, total):
         if stage == "The ability model" and done >= 3 and not killed:
-            (node,) = (own for own, pid in client.run(os.getpid).items() if pid == victim)
-            killed.append(len(client.has_what()[node]))
+            node, held = max(client.has_what().items(), key=lambda pair: len(pair[1]))
+            victim = client.run(os.getpid)[node]
+            assert victim in our_nodes
             os.kill(victim, signal.SIGKILL)
+            killed.append(len(held))
 
     with Client(SCHEDULER, timeout=60) as client:
         client.wait_for_workers(len(NODES), timeout=120)
@@ -170,6 +179,6 @@ def as_the_client(millions, victim):
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--client"]:
-        as_the_client(float(sys.argv[2]), int(sys.argv[3]))
+        as_the_client(float(sys.argv[2]), list(map(int, sys.argv[3:])))
     else:
         main(float(sys.argv[1]) if sys.argv[1:] else 4)

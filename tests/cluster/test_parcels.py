@@ -19,3 +19,20 @@ def test_a_moved_shard_with_cached_tables_discounts_copies_alike():
     weight = discounted(votes, links).weight
     assert weight.min() < 0.6
     assert (discounted(moved(votes), links).weight == weight).all()
+
+
+def test_large_arrays_arrive_apart_from_the_pickle_and_can_be_written_to():
+    table, buffers = np.arange(10**5).reshape(100, -1).T, []
+    data = pickle.dumps(OpaqueValue([table]), 5, buffer_callback=buffers.append)
+    (arrived,) = pickle.loads(data, buffers=[bytes(own) for own in buffers]).value
+    assert len(data) < 1000
+    assert arrived.flags.writeable
+    assert (arrived == table).all()
+
+
+def test_an_array_weighs_on_one_living_value_only():
+    shared = np.zeros(1000)
+    first, second = OpaqueValue([shared, shared]), OpaqueValue({"old": shared, "new": np.zeros(10)})
+    assert [first.__sizeof__(), second.__sizeof__(), first.__sizeof__()] == [8000, 80, 8000]
+    del first
+    assert OpaqueValue(shared).__sizeof__() == 8000

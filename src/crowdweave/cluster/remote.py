@@ -19,8 +19,8 @@ import numpy as np
 
 from crowdweave.cluster.heap import reusing_memory
 from crowdweave.cluster.tree import Subtotal, folded
+from crowdweave.cluster.weights import own_weight
 from crowdweave.core.errors import CrowdweaveError
-from crowdweave.core.votes import Layout
 from crowdweave.engine.run import Run
 from crowdweave.engine.shards import added
 
@@ -31,8 +31,6 @@ _FAN_IN = 8
 # A node holds all the blocks of one task at once, and can spill only the others.
 _BLOCKS_A_TASK = 8
 _LARGE_BYTES = 2**16
-# With the tables that a shard builds on first use, after Dask has weighed it.
-_BYTES_A_LABEL = 32
 
 
 class OpaqueValue:
@@ -42,7 +40,7 @@ class OpaqueValue:
         self.value = value
 
     def __sizeof__(self) -> int:
-        return _weight(self.value)
+        return own_weight(self, self.value)
 
     def __reduce__(self) -> tuple[Any, ...]:
         import cloudpickle
@@ -66,21 +64,6 @@ def pickled(value: Any) -> bytes:
 def _unpacked(data: Any, *large: Any) -> OpaqueValue:
     # What Dask sends apart may arrive read-only or unaligned.
     return OpaqueValue(pickle.loads(data, buffers=(own.copy() for own in large)))
-
-
-def _weight(value: Any) -> int:
-    if isinstance(value, list | tuple):
-        return sum(map(_weight, value))
-    if isinstance(value, dict):
-        return _weight(list(value.values()))
-    if isinstance(value, Layout):
-        return _BYTES_A_LABEL * len(getattr(value, "worker", ()))
-    if isinstance(value, np.ndarray):
-        return value.nbytes
-    return sum(_weight(own) for own in getattr(value, "__dict__", {}).values() if isinstance(own, _HEAVY))
-
-
-_HEAVY = np.ndarray, Layout, list, tuple
 
 
 def _call(inputs: list[Any], call: OpaqueValue) -> OpaqueValue:
