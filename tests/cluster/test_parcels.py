@@ -27,6 +27,7 @@ def test_large_arrays_arrive_apart_from_the_pickle_and_can_be_written_to():
     (arrived,) = pickle.loads(data, buffers=[bytes(own) for own in buffers]).value
     assert len(data) < 1000
     assert arrived.flags.writeable
+    assert arrived.dtype is table.dtype
     assert (arrived == table).all()
 
 

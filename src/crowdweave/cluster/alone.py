@@ -10,7 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from crowdweave.cluster.remote import Cluster, Future, OpaqueValue, pickled
+from crowdweave.cluster.pickling import pickled
+from crowdweave.cluster.remote import Cluster, Future, OpaqueValue
 from crowdweave.engine.run import Run
 from crowdweave.writers.drafts import explained
 

@@ -4,7 +4,6 @@ Everything on a node is the outcome of a task, and nothing is scattered, so Dask
 node held. Each of the nodes' threads is a seat for a run of neighbouring blocks, whose sums it adds itself.
 """
 
-import pickle
 import uuid
 import warnings
 from collections import defaultdict
@@ -18,6 +17,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from crowdweave.cluster.heap import reusing_memory
+from crowdweave.cluster.pickling import frames_of, pickled, value_of
 from crowdweave.cluster.tree import Subtotal, folded
 from crowdweave.cluster.weights import own_weight
 from crowdweave.core.errors import CrowdweaveError
@@ -30,7 +30,6 @@ Future = Any
 _FAN_IN = 8
 # A node holds all the blocks of one task at once, and can spill only the others.
 _BLOCKS_A_TASK = 8
-_LARGE_BYTES = 2**16
 
 
 class OpaqueValue:
@@ -43,27 +42,11 @@ class OpaqueValue:
         return own_weight(self, self.value)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        import cloudpickle
-
-        large: list[pickle.PickleBuffer] = []
-        data = cloudpickle.dumps(
-            self.value, 5, lambda own: own.raw().nbytes < _LARGE_BYTES or large.append(own)
-        )
-        # Dask sends the memory of a plain array as it lies, where it would copy bytes.
-        return _unpacked, tuple(np.frombuffer(own, np.uint8) for own in (data, *(own.raw() for own in large)))
+        return _unpacked, frames_of(self.value)
 
 
-def pickled(value: Any) -> bytes:
-    """With closures too: Dask waits for ever on a value that it cannot send."""
-    import cloudpickle
-
-    # Under protocol 4, an array comes back on memory that its views may not write to.
-    return bytes(cloudpickle.dumps(value, protocol=5))
-
-
-def _unpacked(data: Any, *large: Any) -> OpaqueValue:
-    # What Dask sends apart may arrive read-only or unaligned.
-    return OpaqueValue(pickle.loads(data, buffers=(own.copy() for own in large)))
+def _unpacked(*frames: Any) -> OpaqueValue:
+    return OpaqueValue(value_of(*frames))
 
 
 def _call(inputs: list[Any], call: OpaqueValue) -> OpaqueValue:

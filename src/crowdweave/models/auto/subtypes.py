@@ -10,7 +10,7 @@ import numpy as np
 
 from crowdweave.core.votes import Votes
 from crowdweave.engine.em import Rounds, Steps
-from crowdweave.engine.shards import Shards
+from crowdweave.engine.shards import Outline, Shards
 from crowdweave.models.auto.borrowing import Borrowed
 from crowdweave.models.auto.members import CountingMember
 from crowdweave.models.fast_tlc.joint import stopping_for
@@ -35,7 +35,8 @@ class SubtypeMember(CountingMember):
     def estimate(self) -> Confusions:
         """Variational: the expected log of each chance."""
         votes, own = self.outline, self.counts.pairs.astype(self.imagined_pairs.dtype, copy=False)
-        if votes.is_large:
+        # A cluster's client runs no other kernel, and this one would not repay the loading of numba.
+        if votes.is_large and not isinstance(votes, Outline):
             from crowdweave.numerics.digamma import digamma
         else:
             from scipy.special import digamma  # type: ignore[no-redef]
