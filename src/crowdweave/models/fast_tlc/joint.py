@@ -35,6 +35,7 @@ _TOLERANCE = 3e-5
 _LEAST_GAIN = 0.04
 # For each further task of a worker. Past this gain, traits only go on fitting the noise of thin cells.
 _LEAST_GAIN_A_CELL = 5e-4
+# With one a round, tasks that oppose each other are found too late.
 _HIERARCHY_STEPS = 2
 
 

@@ -10,7 +10,7 @@ from crowdweave.models.shared.hierarchy import Cells
 from crowdweave.numerics.arrays import Floats, Ints, offsets_of, row_sums, runs
 
 _MOST_TASKS_A_WORKER = 40
-_CELLS_AT_ONCE = 4096
+_PAIRS_AT_ONCE = 1 << 17
 _NAMED, _LEAST_NAMED_CORRELATION = 3, 0.2
 
 
@@ -80,7 +80,8 @@ def _met(cells: Cells, directions: Floats) -> Iterator[Kin]:
     counts = np.diff(offered.indptr)
     offered.data[runs(0 * counts, counts)[1] >= _MOST_TASKS_A_WORKER] = 0
     offered.eliminate_zeros()
-    for first, last in pairwise(np.unique([0, *cells.task[::_CELLS_AT_ONCE], len(directions)])):
+    most = offsets_of((_MOST_TASKS_A_WORKER * np.diff(cells.offsets)).clip(max=len(order)))
+    for first, last in pairwise([0, *np.flatnonzero(np.diff(most[:-1] // _PAIRS_AT_ONCE)) + 1, len(order)]):
         met = (crowds[first:last] @ offered).tocoo()
         task, other = met.row + first, order[met.col]
         yield paired(task[task != other], other[task != other], directions)
