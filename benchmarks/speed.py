@@ -1,6 +1,7 @@
 """Speed beside crowd-kit, and of each kernel, of threads, at scale, at start-up and after Ctrl-C.
 
-Name the tables that you want, or none for all: races kernels threads parts scale start interrupts awkward.
+Name the tables that you want, or none for all:
+races passes kernels threads parts scale start interrupts awkward.
 """
 
 import hashlib
@@ -22,15 +23,14 @@ import polars as pl
 import crowdweave as cw
 from benchmarks.common import DATA, hardware, print_table, public_set
 from crowdweave.core import votes as votes_module
-from crowdweave.engine.shards import cut
+from crowdweave.engine import momentum
+from crowdweave.engine.shards import Shards, cut
 from crowdweave.models.fast_tlc import task
 from crowdweave.models.registry import MODELS
 from crowdweave.models.shared import coins, confusion
 
 MILLION = 1_000_000
 TWENTY_ROUNDS = cw.DawidSkene(max_iter=20, tol=0)
-# A separate prototype of Dawid-Skene's sweep, on one thread.
-PROTOTYPE_NS = {2: "9", 10: "24 to 60"}
 
 
 def crowd(n_labels, n_classes, n_workers=None):
@@ -87,36 +87,68 @@ def races():
         }
 
 
+def ns_a_byte():
+    """To read an array that is far larger than the processor's cache, on one thread."""
+    array = np.ones(2**26, np.int64)
+    return timed(array.max, 7, time.process_time)[0] * 1e9 / array.nbytes
+
+
+def sweeps_of(votes):
+    """Each sweep's name, step, shards and parameters, and the bytes a label of its two sorts of array.
+
+    First are the arrays by label and by item. Second are a row of the table, and one of counts twice.
+    """
+    rng, n_pairs, k = np.random.default_rng(0), len(votes.pairs.worker), votes.n_classes
+    own = 8 + 16 * votes.n_items / votes.n_labels
+    for name, width in [("Confusions", k), ("Three subtypes", 3 * k)][: 1 + (k == 2)]:
+        table = -rng.random((n_pairs, width)).astype(votes.precision(n_pairs * width))
+        parameters = confusion.Confusions(table, np.zeros(width))
+        yield name, confusion.expected_counts, cut(votes), parameters, own, 3 * table[0].nbytes
+    ballots, weights = [coins.ballots_of(shard) for shard in cut(votes)], rng.random(n_pairs)
+    yield "Coins", coins.expected_agreement, ballots, coins.Coins(weights, np.zeros(k)), own + 8, 3 * 8
+    fitted = task.first_parameters(votes, np.ones(k), None)
+    yield "Abilities", task.expect, cut(votes), fitted, own + 8, 3 * (fitted.log_normaliser[0].nbytes + 8)
+
+
 def kernels():
     def cost(step, shards, parameters):
         def sweep():
             for shard in shards:
                 step(shard, parameters)
 
-        return f"{timed(sweep, 7, time.process_time)[0] * 1e9 / MILLION:.0f}"
+        return timed(sweep, 7, time.process_time)[0] * 1e9 / MILLION
 
-    def steps(votes):
-        rng, n_pairs, k = np.random.default_rng(0), len(votes.pairs.worker), votes.n_classes
-        for name, width in [("confusions", k), ("subtypes", 3 * k)][: 1 + (k == 2)]:
-            table = confusion.Confusions(-rng.random((n_pairs, width)), np.zeros(width))
-            yield name, cost(confusion.expected_counts, cut(votes), table)
-        ballots = [coins.ballots_of(shard) for shard in cut(votes)]
-        yield "coins", cost(coins.expected_agreement, ballots, coins.Coins(rng.random(n_pairs), np.zeros(k)))
-        yield "abilities", cost(task.expect, cut(votes), task.first_parameters(votes, np.ones(k), None))
-
-    for n_classes, prototype in PROTOTYPE_NS.items():
-        votes = cw.aggregate(crowd(MILLION, n_classes), model="majority")._outcome.labels.tasks[0].votes
+    rate = ns_a_byte()
+    print(f"Memory streams {1 / rate:.0f} GB a second.")
+    for n_classes in 2, 10:
+        votes = cw.read(crowd(MILLION, n_classes)).tasks[0].votes
         with patch.object(votes_module, "LARGE_LABELS", np.inf):
-            twins = dict(steps(votes))
-        for name, ns in steps(votes):
-            beside = prototype if name == "confusions" else ""
+            twins = {name: cost(*work) for name, *work, _, _ in sweeps_of(votes)}
+        for name, *work, labels, rows in sweeps_of(votes):
             yield {
                 "sweep": name,
                 "classes": n_classes,
-                "kernel": ns,
-                "numpy": twins[name],
-                "prototype": beside,
+                "kernel": f"{cost(*work):.1f}",
+                "its numpy twin": f"{twins[name]:.0f}",
+                "bytes": f"{labels + rows:.0f}",
+                "streaming them": f"{(labels + rows) * rate:.1f}",
+                "the labels' alone": f"{labels * rate:.1f}",
             }
+
+
+def passes():
+    """Of `auto`, with and without momentum. A cluster makes a trip for each."""
+    for n_classes in 2, 10:
+        labels, row = cw.read(crowd(MILLION, n_classes)), {"classes": n_classes}
+        for how, plain_rounds in ("", momentum.PLAIN_ROUNDS), (" without", np.inf):
+            with (
+                patch.object(momentum, "PLAIN_ROUNDS", plain_rounds),
+                patch.object(Shards, "total", autospec=True, side_effect=Shards.total) as total,
+            ):
+                answers = cw.aggregate(labels).answers
+            right = (answers["label"] == answers["item"] % n_classes).mean()
+            row |= {f"passes{how}": total.call_count, f"accuracy{how}": f"{right:.4f}"}
+        yield row
 
 
 def threads():
@@ -267,7 +299,8 @@ def awkward():
 
 
 TABLES = {
-    table.__name__: table for table in (races, kernels, threads, parts, scale, start, interrupts, awkward)
+    table.__name__: table
+    for table in (races, passes, kernels, threads, parts, scale, start, interrupts, awkward)
 }
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import numpy as np
 Statistics = TypeVar("Statistics")
 
 # The first rounds turn too sharply to be carried on.
-_PLAIN_ROUNDS = 3
+PLAIN_ROUNDS = 3
 
 
 class Momentum:
@@ -27,7 +27,7 @@ class Momentum:
     def push(self, statistics: Statistics, gain: float) -> Statistics:
         """Give the statistics to update from. After a round that gained nothing, they are the plain ones."""
         last, self._last, self._n_rounds = self._last, statistics, self._n_rounds + 1
-        if self._n_rounds <= _PLAIN_ROUNDS or not gain > 0:
+        if self._n_rounds <= PLAIN_ROUNDS or not gain > 0:
             self.stride = 1
             return statistics
         self.stride += 1
