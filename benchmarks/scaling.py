@@ -12,7 +12,7 @@ import re
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -21,6 +21,7 @@ import numpy as np
 import polars as pl
 
 from benchmarks.common import hardware, print_table
+from crowdweave.engine.run import default_threads
 
 MOST = 13
 # A smaller cost is lost in the noise, so it counts as this much.
@@ -42,8 +43,8 @@ class Size(NamedTuple):
 SIZES = {
     "tasks": [Size(tasks=2), *(Size(tasks=n) for n in (10, 100))],
     "tags": [Size(tags=2), *(Size(items=300, workers=30, tags=n) for n in (10, 100))],
-    "classes": [Size(), *(Size(items=1000, workers=50, classes=n) for n in (50, 500))],
-    "workers": [Size(), *(Size(items=8 * n, workers=n) for n in (300, 3000))],
+    "classes": [Size(), *(Size(items=1000, workers=50, classes=n) for n in (100, 1000))],
+    "workers": [Size(classes=2), *(Size(items=8 * n, workers=n, classes=2) for n in (1000, 10_000))],
 }
 COMMANDS = {
     "aggregate": ["aggregate {labels} --gold gold.csv -o out"],
@@ -162,9 +163,11 @@ def main(words):
     if unknown := set(words) - {*COMMANDS, *SIZES}:
         sys.exit(f"Unknown: {', '.join(unknown)}. Choose from {', '.join([*COMMANDS, *SIZES])}.")
     commands, growths = ([name for name in own if name in words] or [*own] for own in (COMMANDS, SIZES))
+    n_at_once = min(default_threads(), 2)
     os.environ.update(dict.fromkeys(["CROWDWEAVE_THREADS", "POLARS_MAX_THREADS", "OMP_NUM_THREADS"], "1"))
     cells = [(own, grown) for own in commands for grown in growths if (own, grown) != ("rank", "tags")]
-    found = {cell: ratios(*cell) for cell in cells}
+    with ThreadPoolExecutor(n_at_once) as pool:
+        found = dict(zip(cells, pool.map(ratios, *zip(*cells, strict=True)), strict=True))
     shown = {cell: f"{seconds:.1f}, {mib:.1f}" for cell, (seconds, mib) in found.items()}
     rows = [{"command": f"`{own}`"} | {g: shown.get((own, g), "") for g in growths} for own in commands]
     print_table(f"Ten times the size: the ratios of time and of memory ({hardware()})", rows)

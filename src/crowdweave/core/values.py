@@ -15,7 +15,8 @@ TAG_SEPARATOR = "|"
 NO_TAGS = "(none)"
 LARGEST = 1e50
 """Of an answer or a feature. Past it, the powers that a fit takes may overflow."""
-_LONG_COLUMN = 10_000
+# On short columns, polars takes longer to plan a query than to run it.
+_SHORT_COLUMN, _LONG_COLUMN = 1_000, 10_000
 
 
 def text_of(value: object) -> str:
@@ -100,6 +101,10 @@ def class_order(classes: pl.Series) -> Ints:
 
 def places(values: pl.Series, among: pl.Series) -> Ints:
     """Where each value stands among distinct ones of its type, or MISSING."""
+    is_plain = values.dtype == among.dtype and (values.dtype == pl.String or values.dtype.is_integer())
+    if is_plain and len(values) + len(among) < _SHORT_COLUMN:
+        place = {value: index for index, value in enumerate(among.to_list()) if value is not None}
+        return np.array([place.get(value, MISSING) for value in values.to_list()], np.int64)
     known = pl.DataFrame({"value": among}).with_row_index("place")
     found = pl.DataFrame({"value": values}).join(known, on="value", how="left", maintain_order="left")
     return found["place"].cast(pl.Int64).fill_null(MISSING).to_numpy()
@@ -109,7 +114,7 @@ def pick(values: pl.Series, codes: Ints) -> pl.Series:
     """The values that the codes stand for, and null for MISSING."""
     if len(codes) and codes.min() == MISSING:
         values = values.extend_constant(None, 1).rechunk()  # MISSING counts from the end.
-    return values.gather(codes)
+    return values[codes] if len(codes) < _LONG_COLUMN else values.gather(codes)
 
 
 def factorise(column: pl.Series) -> tuple[pl.Series, Ints]:

@@ -230,7 +230,9 @@ class Votes(Layout):
     @cached_property
     def slot(self) -> Ints:
         """Each label's place in a flattened items-by-classes table."""
-        return self.item * self.n_classes + self.label
+        slot = np.repeat(np.arange(self.n_items) * self.n_classes, self.per_item)
+        slot += self.label
+        return slot
 
     def tally(self, weights: Floats | None = None) -> Floats:
         """Items by classes: the labels' count, or their total weight."""

@@ -107,16 +107,14 @@ def _matches(task: Task, answers: Floats) -> _Matches:
     layout = questions[0][0] if questions else task.layout  # The fit has counted its labels already.
     has_company = layout.workers_per_item > 1
     share, gold = has_company / (layout.per_item - 1).clip(1), _on_gold(task)
-    sums = np.zeros((3, layout.n_workers))
+    sums, items = np.zeros((3, layout.n_workers)), np.searchsorted(layout.offsets, gold, "right") - 1
     for votes, table in questions:
         leads = leaders(table)
         sums[0] += votes.by_worker(votes.support(by_row(np.multiply, votes.tally() - 1, share)))
         sums[1] += votes.by_worker(
             votes.support(by_row(np.multiply, leads, has_company / row_counts(leads).clip(1)))
         )
-        sums[2] += np.bincount(
-            votes.worker[gold], votes.label[gold] == votes.gold[votes.item[gold]], len(sums[2])
-        )
+        sums[2] += np.bincount(votes.worker[gold], votes.label[gold] == votes.gold[items], len(sums[2]))
     others, found, right = sums / max(len(questions), 1)
     n_met = layout.per_worker if has_company.all() else layout.by_worker(has_company[layout.item])
     return _Matches(
