@@ -118,7 +118,7 @@ class Status:
                     redirect_stdout=False,
                     auto_refresh=False,
                 )
-                self._bar.add_task("")
+                self._bar.add_task(self._line(), total=None)
                 self._bar.start()
             (task,), step = self._bar.tasks, self._now()[1]
             task.description, task.completed, task.total = self._line(), step.done, step.total

@@ -30,7 +30,7 @@ _SOURCES = {
     "majority": "the majority vote",
     "all-in-one": "all the labels as given",
     "personal": "each worker's own way of labelling",
-    "latent-class": "the labels less each worker's usual mistakes",
+    "latent-class": "the labels corrected for each worker's mistakes",
 }
 
 
@@ -115,7 +115,7 @@ def _in_words(estimator: "CrowdEstimator") -> str:
     pull = (
         f" --worker-penalty {estimator.worker_penalty_:.3g}" if hasattr(estimator, "worker_penalty_") else ""
     )
-    return f"It learned from {' and '.join(sources)}, with --penalty {estimator.penalty_:.3g}{pull}."
+    return f"It learned from {', '.join(sources)}.\nIts settings: --penalty {estimator.penalty_:.3g}{pull}"
 
 
 def _refuse_to_overwrite(out: Path, inputs: Sequence[Any]) -> None:

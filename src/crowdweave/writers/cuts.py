@@ -54,7 +54,9 @@ def likeliest(probabilities: Floats) -> Bools:
 
 
 def note_on_likeliest(n_kept: int, n_rows: int) -> str | None:
-    kept = f"each item's {_LIKELIEST} likeliest classes at most, and any other with {_LIKELY:.0%} or more"
+    kept = (
+        f"each item's {_LIKELIEST} likeliest classes (fewer if they tie), and any with {_LIKELY:.0%} or more"
+    )
     return _note("probabilities", kept, n_kept, n_rows)
 
 
