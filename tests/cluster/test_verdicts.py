@@ -13,7 +13,7 @@ import crowdweave as cw
 from crowdweave.cluster import totals
 from crowdweave.cluster.lockstep import served, together
 from crowdweave.history import stream
-from crowdweave.quality import quantiles, sharing
+from crowdweave.quality import meetings, quantiles
 from tests.cluster.support import scattered
 from tests.history.weeks import SKILLS, week
 
@@ -68,7 +68,7 @@ def assert_same_verdicts(spread, alone, names=None):
 )
 def test_every_sign_is_found_as_on_one_machine(no_nodes, tmp_path, monkeypatch, kind, signs):
     # So that these few labels are more than any block may hand over.
-    monkeypatch.setattr(sharing, "_MOST_ITEMS_TESTED", 100)
+    monkeypatch.setattr(meetings, "_MOST_ITEMS", 100)
     monkeypatch.setattr(quantiles, "_MARKS", 20)
     monkeypatch.setattr(totals, "_MOST_HANDS", 2)
     labels, gold = cheating_crowd(kind)

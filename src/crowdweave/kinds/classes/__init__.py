@@ -98,7 +98,7 @@ class Classes(Voted, SingleChoice, Editable):
             measured,
             confusions=worker_confusions(graded, habits.pairs, accuracy),
             favourites=favourites_of(graded, accuracy),
-            shared_errors=shared_errors(measured.task, graded, habits),
+            shared_errors=shared_errors(graded, len(measured.task.values)),
         )
 
     def agreement(self, task: Task, panels: Panels) -> list[Measure]:
