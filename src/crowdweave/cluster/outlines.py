@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -74,12 +74,12 @@ class _Remote(Outline):
 
 
 @cache
-def _outline_of(asks: type[Question]) -> Any:
+def _outline_of(asks: type) -> Any:
     """Make the class that is both an outline and this type of question."""
     return type(f"{asks.__name__}Outline", (_Remote, asks), {})
 
 
-def _bare(asks: type[Question]) -> Any:
+def _bare(asks: type) -> Any:
     return object.__new__(_outline_of(asks))
 
 
@@ -98,7 +98,7 @@ def outlines(cluster: Cluster, blocks: Sequence[Future], skeleton: Labels) -> di
         futures = cluster.each([asked[block] for block in census.blocks], _shards, number, pairs, n_labels)
         shards = RemoteShards[Any](list(map(Held, census.blocks, futures)), cluster.run, cluster)
         census = census._replace(pairs=census.pairs[:0])
-        found[number] = _outline_of(type(question))(question.between(0, 0), census, shards)
+        found[number] = _outline_of(cast(type, type(question)))(question.between(0, 0), census, shards)
     return found
 
 

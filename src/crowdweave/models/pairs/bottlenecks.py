@@ -32,7 +32,7 @@ def offset_errors(design: Design, curvature: Floats, prior: float, score: Floats
         # The first few move whole groups, which are not compared.
         ways = ways[:, design.group.max() + 1 :]
         if not ways.size:
-            return ways
+            return np.zeros(ways.shape)
         # The signs show in the draws of ranks, so rounding must not choose them.
         ways *= np.copysign(1, np.random.default_rng(0).random(len(ways)) @ ways)
         ways = design.centred(scale * ways)

@@ -93,9 +93,12 @@ def census_of(shard: Counted) -> Census:
         int(np.count_nonzero((task.shown != 0) & (task.outcome <= RIGHT))),
         column_sums(task.controls**2),
         _by_outcome(task.worker, task.outcome, task.n_workers),
-        *map(rows.by_worker, (np.ones(task.n_labels), np.abs(rows.shown), rows.lean * rows.shown)),
-        rows.by_worker(1.0 * (rows.lean == 0)),
-        *(sum_by(task.worker[known], own, task.n_workers) for own in (agreement > 0, agreement < 0)),
+        size=rows.by_worker(np.ones(task.n_labels)),
+        sided=rows.by_worker(np.abs(rows.shown)),
+        leftward=rows.by_worker(rows.lean * rows.shown),
+        draws=rows.by_worker(1.0 * (rows.lean == 0)),
+        with_gold=sum_by(task.worker[known], agreement > 0, task.n_workers),
+        against_gold=sum_by(task.worker[known], agreement < 0, task.n_workers),
     )
 
 

@@ -6,7 +6,6 @@ ranking, goes too: a worker who is wrong but consistent would vouch for themselv
 """
 
 from functools import partial
-from operator import call
 from typing import NamedTuple
 
 import numpy as np
@@ -101,7 +100,7 @@ def habits_of(said: Floats) -> Habits:
     crowd = said.sum(axis=0) + np.array([1, 1, 1e-6, 1e-6])
     usual = said + _PSEUDO_LABELS * crowd / crowd.sum()
     odds = np.log(usual[:, NO_SIDE] / usual[:, [LEFT, RIGHT]].mean(axis=1, keepdims=True))
-    return Habits(odds, said[:, NO_SIDE].any(axis=0))
+    return Habits(odds, np.asarray(said[:, NO_SIDE].any(axis=0)))
 
 
 class Apart(NamedTuple):
@@ -132,7 +131,7 @@ def apart(block: Weighed, start: Start, habits: Habits, run: Run) -> Apart:
     for place in np.flatnonzero(habits.are_said):
         said, expected = asked.outcome == NO_SIDE[place], usual[asked.worker, place]
         figures += [(here, damping * weight * said), (here, damping * weight * expected)]
-    own, by_candidate = zip(*run.map(lambda figure: call(*figure), figures), strict=True)
+    own, by_candidate = zip(*run.map(lambda figure: figure[0](figure[1]), figures), strict=True)
     return Apart(block, list(own), np.array(by_candidate))
 
 

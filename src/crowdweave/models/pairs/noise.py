@@ -4,6 +4,8 @@ Labels on one item share its quirks, and items on one prompt share how well it s
 item is a source of noise, and so is each cell, which is a candidate on a prompt.
 """
 
+from functools import reduce
+from operator import add
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -147,9 +149,9 @@ def _summed(
     sources = [(turned @ own, lot) for own, lot in ((diags_array(np.sqrt(gaps.noise)), task.lot), *shared)]
     curvature = turned @ diags_array(gaps.firmness) @ matrix
     if seed is None:
-        return curvature, sum(own @ own.T for own, _ in sources).toarray(), np.zeros(0)
-    variance = sum(own.power(2).sum(axis=1) for own, _ in sources)
-    return curvature, variance, sum(_drawn(own, mixed(lot, seed)) for own, lot in sources)  # type: ignore[return-value]
+        return curvature, reduce(add, (own @ own.T for own, _ in sources)).toarray(), np.zeros(0)
+    variance = reduce(add, (own.power(2).sum(axis=1) for own, _ in sources))
+    return curvature, variance, reduce(add, (_drawn(own, _mixed(lot, seed)) for own, lot in sources))
 
 
 def _drawn(sources: "csr_array", lot: Ints) -> Floats:
@@ -159,7 +161,7 @@ def _drawn(sources: "csr_array", lot: Ints) -> Floats:
     return np.hstack([by_source @ signs.take(octet, axis=0) for octet in octets.T])
 
 
-def mixed(lot: Ints, seed: int) -> Ints:
+def _mixed(lot: Ints, seed: int) -> Ints:
     """Hash lots with a seed, by the last steps of SplitMix64."""
     bits = lot + np.random.default_rng(seed).integers(2**64, dtype=np.uint64)
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):

@@ -100,7 +100,7 @@ class Stepper:
             on_scores = self.from_edges @ (damped * (self.to_edges @ score))
             on_scores += np.einsum("ck,k->c", crossed, extras)
             on_extras = np.einsum("ck,c->k", crossed, score) + np.einsum("kl,l->k", sums.damped, extras)
-            return np.concatenate([on_scores, on_extras])[:, None] + diagonal[:, None] * column
+            return np.asarray(np.append(on_scores, on_extras)[:, None] + diagonal[:, None] * column)
 
         step = solve(times, precision, gradient[:, None], _SLACK)[:, 0]
         return step * (_LONGEST_STEP / np.abs(step).max(initial=_LONGEST_STEP)), precision

@@ -74,11 +74,12 @@ class Information(NamedTuple):
 
         design, noise, n = self.design, self.noise(), len(score)
         alone, by_spread = _from_prior(self, noise.curvature.diagonal() + self.prior, score)
+        offsets: Floats = np.zeros((n, 0))
         if noise.draws.size:
-            root, offsets = _sampled(self, noise, alone, by_spread), np.zeros((n, 0))
+            root = _sampled(self, noise, alone, by_spread)
         else:
             told, covariance = noise.curvature.toarray(), np.outer(by_spread, by_spread)
-            offsets = offset_errors(design, told[:n, :n], self.prior[0], score) if n else np.zeros((0, 0))
+            offsets = offset_errors(design, told[:n, :n], self.prior[0], score) if n else offsets
             covariance += noise.variance
             covariance[np.diag_indices_from(told)] += alone**2
             told[np.diag_indices_from(told)] += self.prior
