@@ -101,7 +101,7 @@ def test_comparisons_get_the_ids_that_all_their_rows_call_for(tmp_path, name):
 
 
 def test_the_items_on_one_prompt_share_a_block(tmp_path):
-    gold = {item: "left" for item in PAIRS["item"].unique().sort().head(9)}
+    gold = dict.fromkeys(PAIRS["item"].unique().sort().head(9), "left")
     _, blocks = read_both_ways(PAIRS, tmp_path, gold)
     assert sum(own.tasks[0].inputs["prompt"].n_unique() for own in blocks) == PAIRS["prompt"].n_unique()
 
@@ -118,8 +118,9 @@ def test_rankings_that_could_be_torn_apart_are_refused(tmp_path, columns, messag
         blocks_of(scattered(pl.DataFrame(columns), tmp_path / "labels", 1))
 
 
-def test_files_that_are_read_as_different_kinds_are_refused(tmp_path):
+@pytest.mark.parametrize("more", [PAIRS.select("item", "worker", label=pl.lit("cat")), PAIRS.drop("item")])
+def test_files_whose_rows_could_not_meet_are_refused(tmp_path, more):
     folder = scattered(PAIRS, tmp_path / "labels", 1)
-    PAIRS.select("item", "worker", label=pl.lit("cat")).write_parquet(folder / "more.parquet")
-    with pytest.raises(cw.CrowdweaveError, match="Only some of the files"):
+    more.write_parquet(folder / "more.parquet")
+    with pytest.raises(cw.CrowdweaveError, match=r"Only some (of the )?files"):
         blocks_of(folder)

@@ -11,7 +11,7 @@ import numpy as np
 
 from crowdweave.models.pairs.census import Census, Edges
 from crowdweave.models.pairs.question import Comparisons
-from crowdweave.numerics.arrays import Bools, Floats, Ints, column_sums, ratio, row_sums, sum_by
+from crowdweave.numerics.arrays import Bools, Floats, Ints, column_sums, compact, ratio, row_sums, sum_by
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -54,7 +54,7 @@ class Design:
 
     def centred(self, scores: Floats) -> Floats:
         """Take each group's mean from its scores, or from its rows of them."""
-        if len(sizes := np.bincount(self.group)) == 1:
+        if len(sizes := np.bincount(self.group)) == 1:  # Several times as fast.
             return np.asarray(scores - scores.mean(axis=0))
         return scores - (sum_by(self.group, scores, len(sizes)).T / sizes).T[self.group]
 
@@ -81,6 +81,25 @@ def gap_matrix(left: Ints, right: Ints, n_candidates: int, extras: Floats) -> "c
     columns[:, 0], columns[:, 1], columns[:, 2:] = left, right, n_candidates + np.arange(len(extras))
     entries = values.ravel(), columns.ravel(), np.arange(len(left) + 1, dtype=np.int32) * width
     return csr_array(entries, shape=(len(left), n_candidates + len(extras)))
+
+
+def gram_matrices(task: Comparisons, extras: Floats, *weights: Floats) -> list["csr_array"]:
+    """Give G' W G for the items' `gap_matrix` and each of these weights, from sums by edge."""
+    from scipy.sparse import csr_array, diags_array, hstack, vstack
+
+    n = task.n_candidates
+    keys, edge = compact(task.left.astype(np.int64) * n + task.right, n**2)
+    offsets = np.searchsorted(keys, n * np.arange(n + 1))
+
+    def gram(weight: Floats) -> "csr_array":
+        met = csr_array((sum_by(edge, weight, len(keys)), keys % n, offsets), (n, n))
+        met, weighed = met + met.T, weight * extras
+        crossed = csr_array(sum_by(task.left, weighed.T, n) - sum_by(task.right, weighed.T, n))
+        corner = csr_array(np.einsum("ki,li->kl", weighed, extras))
+        top, bottom = [csr_array(diags_array(met.sum(axis=1)) - met), crossed], [crossed.T.tocsr(), corner]
+        return vstack([hstack(top), hstack(bottom)])
+
+    return [*map(gram, weights)]
 
 
 def _tells_side(edges: Edges, n: int) -> bool:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from crowdweave.engine.shards import Shards
-from crowdweave.models.pairs.design import Design, Extras, gap_matrix
+from crowdweave.models.pairs.design import Design, Extras, gap_matrix, gram_matrices
 from crowdweave.models.pairs.question import Comparisons, Gaps
 from crowdweave.numerics.arrays import Bools, Floats, Ints, compact, ratio, sum_by
 
@@ -141,24 +141,25 @@ def _summed(
     block: Block, extras: Extras, seed: int | None, *shared: tuple["csr_array", Ints]
 ) -> tuple["csr_array", Floats, Floats]:
     """Give the first fields of `Noise`. `shared` is items by further sources, and each source's lot."""
-    from scipy.sparse import diags_array
-
-    task, gaps = block
-    matrix = gap_matrix(task.left, task.right, task.n_candidates, extras.of(task))
-    turned = matrix.T.tocsr()
-    sources = [(turned @ own, lot) for own, lot in ((diags_array(np.sqrt(gaps.noise)), task.lot), *shared)]
-    curvature = turned @ diags_array(gaps.firmness) @ matrix
+    (task, gaps), by_extra = block, extras.of(block[0])
+    curvature, covariance = gram_matrices(task, by_extra, gaps.firmness, gaps.noise)
+    if seed is None and not shared:
+        return curvature, covariance.toarray(), np.zeros(0)
+    matrix = gap_matrix(task.left, task.right, task.n_candidates, by_extra)
+    sources = [(own.T @ matrix, lot) for own, lot in shared]
     if seed is None:
-        return curvature, reduce(add, (own @ own.T for own, _ in sources)).toarray(), np.zeros(0)
-    variance = reduce(add, (own.power(2).sum(axis=1) for own, _ in sources))
-    return curvature, variance, reduce(add, (_drawn(own, _mixed(lot, seed)) for own, lot in sources))
+        return curvature, sum((own.T @ own for own, _ in sources), covariance).toarray(), np.zeros(0)
+    variance = sum((own.power(2).sum(axis=0) for own, _ in sources), covariance.diagonal())
+    matrix.data *= np.repeat(np.sqrt(gaps.noise), np.diff(matrix.indptr))
+    draws = (_drawn(own, _mixed(lot, seed)) for own, lot in ((matrix, task.lot), *sources))
+    return curvature, variance, reduce(add, draws)
 
 
 def _drawn(sources: "csr_array", lot: Ints) -> Floats:
-    """Let each bit of a source's lot give its sign in one draw."""
+    """Let each bit of a source's lot give its sign in one draw. `sources` is sources by unknowns."""
     signs = 2.0 * np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1) - 1
-    by_source, octets = sources.tocsc(), lot.astype("<u8").view(np.uint8).reshape(-1, 8)
-    return np.hstack([by_source @ signs.take(octet, axis=0) for octet in octets.T])
+    octets = lot.astype("<u8").view(np.uint8).reshape(-1, 8)
+    return np.hstack([sources.T @ signs.take(octet, axis=0) for octet in octets.T])
 
 
 def _mixed(lot: Ints, seed: int) -> Ints:

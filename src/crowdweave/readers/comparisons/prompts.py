@@ -4,6 +4,7 @@ import operator
 
 import polars as pl
 
+from crowdweave.core.errors import CrowdweaveError
 from crowdweave.encoding.inputs import INPUT
 from crowdweave.readers import hints, names
 from crowdweave.readers.choices import Choices
@@ -39,6 +40,11 @@ def with_prompts(
     turns = [] if has_item_parts else [candidates_in(own) for own in turns if is_filled(own, choices)]
     prompts = ids
     if column is not None:
+        if choices.is_part and has_ids and ids.has_nulls():
+            raise CrowdweaveError(
+                "Only some files give their comparisons an item beside the prompt, so a cluster cannot keep "
+                "each item's rows together. Give all the files the same columns."
+            )
         texts = candidates_in(rows[column])
         are_texts = not has_ids or choices.anywhere(BESIDE_IDS, _stand_for(texts, ids, choices))
         prompts, rows = texts if are_texts else ids, rows.drop(column)
