@@ -105,6 +105,7 @@ nav:
       - ideas/words.md
   - Data:
       - reading.md
+      - layouts.md
       - kinds.md
       - platforms.md
       - label-studio.md
@@ -136,6 +137,7 @@ nav:
           - models/tlc.md
           - models/tlc-fast.md
           - models/ratings.md
+      - models/guesses.md
       - Evidence:
           - models/peers.md
           - papers/cross-task.md
