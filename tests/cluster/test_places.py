@@ -74,7 +74,7 @@ def test_one_machine_refuses_object_storage_and_makes_no_such_folder(cli, tmp_pa
     cw.simulate(items=20).labels.write_csv("labels.csv")
     assert "Only a cluster reads" in cli("aggregate", "s3://bucket/labels").stderr
     assert (
-        "Only a cluster writes"
+        "on a cluster writes"
         in cli("aggregate", "labels.csv", "--model", "majority", "-o", "s3://b/out").stderr
     )
     assert [path.name for path in tmp_path.iterdir()] == ["labels.csv"]

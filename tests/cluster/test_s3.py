@@ -95,6 +95,7 @@ def test_the_command_writes_its_report_there(client, bucket, cli, tmp_path):
     [
         ({"labels": "s3://no-such-bucket/a"}, {}, "no such bucket"),
         ({"output": "s3://no-such-bucket/a"}, {}, "no such bucket"),
+        ({"labels": __file__, "output": "{}/labels.csv"}, {}, "is a file"),
         ({"labels": "{}/label"}, {}, "nothing at s3://"),
         ({"gold": "{}/gold.csv"}, {}, "nothing at s3://.*/gold.csv"),
         ({"gold": "{}/labels.csv", "labels": "{}"}, {}, "would be read as labels"),

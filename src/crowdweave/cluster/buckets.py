@@ -19,6 +19,7 @@ from crowdweave.cluster.bucket_errors import explanation
 from crowdweave.cluster.places import Bytes, Place, Span
 from crowdweave.core.errors import CrowdweaveError, warn
 from crowdweave.readers.containers import is_hidden
+from crowdweave.writers.drafts import explained
 
 _SCHEME = "s3://"
 # A `Path` keeps one of the two slashes.
@@ -88,7 +89,7 @@ class BucketPlace(Place):
     @contextmanager
     def on_disk(self, spans: Sequence[Span]) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix="crowdweave-") as folder:
-            with (path := Path(folder, "copy")).open("wb") as file:
+            with explained(Path(folder)), (path := Path(folder, "copy")).open("wb") as file:
                 for first, last in spans:
                     for at in range(file.seek(first), last, _BYTES_A_REQUEST):
                         file.write(self.read(at, min(at + _BYTES_A_REQUEST, last)))
@@ -116,7 +117,9 @@ class BucketPlace(Place):
     @contextmanager
     def drafts(self, folders: Sequence[str]) -> Iterator[Self]:
         """Storage has no locks, so it cannot tell whether another run's drafts are abandoned."""
-        tops = {own.address.removeprefix(self.address + "/").partition("/")[0] for own in self._sizes()}
+        if self in (held := self._sizes()):
+            raise CrowdweaveError(f"{self} is a file. Give a folder to write to.")
+        tops = {own.address.removeprefix(self.address + "/").partition("/")[0] for own in held}
         if left := sorted(name for name in tops if name.startswith(_DRAFTS)):
             warn(
                 f"{', '.join(left)} in {self} may be a stopped run's drafts. Remove it if no run is writing."

@@ -96,8 +96,9 @@ def fetched(source: object) -> Iterator[object]:
         copy = f"{folder}/{place.name}"
         for own in place.files():
             path = Path(copy + own.address.removeprefix(place.address))
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(own.read())
+            with explained(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(own.read())
         try:
             yield copy
         except CrowdweaveError as error:

@@ -96,7 +96,7 @@ class Cluster:
         self, groups: Sequence[Sequence[Any]], function: Callable[..., Any], *arguments: Any
     ) -> list[Future]:
         """`function(values, *arguments)` for each group of futures. The arguments go once to each node."""
-        import dask
+        from dask.base import annotate
 
         with warnings.catch_warnings():
             # Dask's advice for large arguments is to scatter them.
@@ -108,7 +108,7 @@ class Cluster:
         seats, nodes = self._seats(), defaultdict[str, list[str]](list)
         for key, position in zip(keys, positions if seats else (), strict=False):
             nodes[key].append(seats[int(position * len(seats))])
-        with dask.annotate(workers=nodes.__getitem__, allow_other_workers=True):
+        with annotate(workers=nodes.__getitem__, allow_other_workers=True):
             futures: list[Future] = self.client.map(
                 _call, list(map(list, groups)), call=call, key=keys, pure=False
             )

@@ -24,7 +24,7 @@ def drafts_in(folder: Path, mode: int = 0o700) -> Iterator[Path]:
     """Give a scratch folder on the same disk as `folder`, where a rename is atomic."""
     if is_stored(folder):
         raise CrowdweaveError(
-            "Only a cluster writes to object storage. Give a folder on this machine, and upload it."
+            "Only aggregate on a cluster writes to object storage. Give a place on this machine instead."
         )
     folder.mkdir(parents=True, exist_ok=True)
     if left := [path.name for path in sorted(folder.glob(f"{_PREFIX}*/")) if not _is_dealt_with(path)]:
