@@ -34,7 +34,7 @@ def add_run(target: Floats, at: int, source: Floats, start: int, factor: float, 
 @inline
 def fetch_ahead(table: Floats, row: Ints, at: Any, width: int) -> None:
     """Ask memory for the row of a label some way past label `at`."""
-    fetch(table, row[np.uint64(min(np.int64(at) + AHEAD, len(row) - 1))], width)
+    fetch(table, row[np.uint64(min(at + AHEAD, len(row) - 1))], width)
 
 
 @inline

@@ -9,7 +9,7 @@ the end, because two threads' small arrays may share a line of the cache.
 """
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -81,7 +81,7 @@ def abilities(
     return _narrow(sheet, row, log_prior, None, *tables, backing, strength, credit, totals, answers)
 
 
-def _narrow(sheet: VoteArrays, row: Ints, log_prior: Floats, *tables: Floats | None) -> float:
+def _narrow(sheet: VoteArrays, row: Ints, log_prior: Floats, *tables: Any) -> float:
     labels = sheet.offsets, sheet.label, sheet.weight if len(sheet.weight) else None, sheet.gold, row
     ruled_out = _ruled_out(sheet.n_classes, len(sheet.eases))
     return narrow_sweep.sweep(*labels, ruled_out, tuple(log_prior.tolist()), *tables)

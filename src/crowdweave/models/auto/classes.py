@@ -176,7 +176,8 @@ def _check(known: Votes, links: Links, *arguments: Any) -> tuple[Standing, list[
 def _finish(
     own: Prepared, pool: Pool, solution: Solution, lent: Sequence[Mapping[str, float | str]]
 ) -> Iterator[TaskFit[Floats]]:
-    batch, links, calibration, checked = own.batch, _joined(own.batch, own.links), pool.usual_calibration, []
+    batch, links, calibration = own.batch, _joined(own.batch, own.links), pool.usual_calibration
+    checked: list[gold.Checked] = []
     if _is_checked(own.starts[0]):
         voted = own.shards.total(gold.count_votes)
         standing, checked = on_gold_in(batch.shards, _check, links, pool, voted, batch.crowds)
