@@ -1,6 +1,6 @@
 """How many of a task's workers are little better than guessing, from sums that add across shards.
 
-The verdicts on workers are slow, and need all the labels in one place. This test is rougher and a little
+The verdicts on workers take many passes, and are made only when asked for. This test is rougher and a little
 looser, so that it holds wherever most verdicts would be "stop inviting". Skill runs from 0 (a guesser) to 1.
 """
 
