@@ -181,4 +181,4 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["--client"]:
         as_the_client(float(sys.argv[2]), list(map(int, sys.argv[3:])))
     else:
-        main(float(sys.argv[1]) if sys.argv[1:] else 4)
+        main(float(sys.argv[1]) if sys.argv[1:] else 2.4)
