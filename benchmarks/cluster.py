@@ -25,7 +25,7 @@ from crowdweave.cluster.weights import arrays_in
 from crowdweave.engine.run import Run
 from tests.cluster.support import local_cluster
 
-CAP_GIB = 3
+CAP_GIB = 4
 N_WORKERS = 50_000
 TABLES = "answers", "dataset", "probabilities", "workers", "tasks"
 BILLION, LARGE_CROWD, MANY_NODES, BYTES_A_SECOND = 10**9, MILLION, 64, 10**9
@@ -170,7 +170,7 @@ def estimate(n_labels, one, many, differing):
 
 if __name__ == "__main__":
     in_a_fresh_process(compile_kernels)
-    runs = [measure(int(size * MILLION)) for size in sorted(map(float, sys.argv[1:] or (1, 10, 30)))]
+    runs = [measure(int(size * MILLION)) for size in sorted(map(float, sys.argv[1:] or (1, 10, 20)))]
     print_table(
         f"Two nodes capped at {CAP_GIB} GiB each, on {hardware()}", [comparison(*own) for own in runs], 1
     )
