@@ -25,6 +25,7 @@ LABELS = {
 }
 TASKS, TAGS = (20, 200, 2000), (10, 100, 1000)
 LABELS_A_TASK, LABELS_A_TAG = 100, 500
+WORKERS = 1000
 
 
 def labels_of(kind, n_classes, n_parts, n_labels):
@@ -35,7 +36,7 @@ def labels_of(kind, n_classes, n_parts, n_labels):
         truth = rng.random((len(labels), n_parts)) < 0.2
         sets = truth[labels["item"]] ^ (rng.random(truth.shape) < 0.08)
         return labels.with_columns(label=pl.Series(["|".join(map(str, np.flatnonzero(own))) for own in sets]))
-    labels = crowd(n_labels, n_classes).with_columns(task=pl.col("item") * 5 * n_parts // n_labels)
+    labels = crowd(n_labels, n_classes, WORKERS).with_columns(task=pl.col("item") * 5 * n_parts // n_labels)
     return labels.with_columns(pl.col("label") + rng.normal(0, 0.3, n_labels)) if kind == "number" else labels
 
 

@@ -29,7 +29,7 @@ class Auto(ClassModel, NumberModel):
         " 2019, ICML) and the vote, discounting workers who copy one another"
     )
     works = (*TLC.works, *DawidSkene.works, *EBCC.works)
-    footprint = Footprint(label=5, shard_cell=8)
+    footprint = Footprint(label=5, shard_cell=7)
     uses_history = shrinks = shares_workers = True
     accepts = Votes, Ratings, *SPECIALISTS
 

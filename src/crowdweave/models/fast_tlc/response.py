@@ -5,12 +5,13 @@
 Tables here are workers by eases by true classes. Without leans the classes are alike, and one stands for all.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from crowdweave.numerics.arrays import Floats
-from crowdweave.numerics.logspace import sigmoid, softmax
+from crowdweave.numerics.logspace import sigmoid
 
 # Log ease is N(0, 1), summed out by three-point Gauss-Hermite quadrature.
 EASES = np.exp(np.sqrt(3) * np.array([-1.0, 0.0, 1.0]))
@@ -95,37 +96,42 @@ class OrderedResponse(Response):
         return np.asarray(np.einsum("ik,kl->il", table, self.table))
 
     def log_normaliser(self, ability: Floats, log_guess: Floats) -> Floats:
-        by_truth = [self._given(truth, ability, log_guess)[1] for truth in range(self.n_classes)]
-        return np.stack(by_truth, axis=2)
+        return np.ascontiguousarray(np.array([own for _, own in self._by_truth(ability, log_guess)]).T)
 
     def nearness(self, ability: Floats, log_guess: Floats, exposure: Floats) -> Moments:
-        mean, variance = np.zeros((2, *exposure.shape[:2]))
-        for truth, near in enumerate(self.table):
-            chances = self._given(truth, ability, log_guess)[0]
-            first, second = (np.einsum("wel,l->we", chances, power) for power in (near, near**2))
-            mean += exposure[:, :, truth] * first
-            variance += exposure[:, :, truth] * (second - first**2).clip(0)
-        return Moments((mean * EASES).sum(axis=1), (variance * EASES**2).sum(axis=1))
+        mean, variance = np.zeros((2, len(EASES), len(ability)))
+        each = zip(self._by_truth(ability, log_guess), self.table, exposure.T, strict=True)
+        for (chances, _), near, seen in each:
+            first, second = (np.einsum("lew,l->ew", chances, power) for power in (near, near**2))
+            mean += seen * first
+            variance += seen * (second - first**2).clip(0)
+        return Moments(np.einsum("ew,e->w", mean, EASES), np.einsum("ew,e->w", variance, EASES**2))
 
     def labels(self, ability: Floats, log_guess: Floats, exposure: Floats) -> Moments:
-        mean, variance = np.zeros((2, *log_guess.shape))
-        for truth in range(self.n_classes):
-            chances = self._given(truth, ability, log_guess)[0]
-            mean += np.einsum("we,wel->wl", exposure[:, :, truth], chances)
-            variance += np.einsum("we,wel->wl", exposure[:, :, truth], chances * (1 - chances))
-        return Moments(mean, variance)
+        mean, variance = np.zeros((2, self.n_classes, len(ability)))
+        each = zip(self._by_truth(ability, log_guess), np.ascontiguousarray(exposure.T), strict=True)
+        for (chances, _), seen in each:
+            hits = _hits(chances, seen)
+            mean += hits.mean.sum(axis=1)
+            variance += hits.variance.sum(axis=1)
+        return Moments(mean.T, variance.T)
 
     def accuracy(self, ability: Floats) -> Floats:
-        level = np.full((len(ability), self.n_classes), -np.log(self.n_classes))
-        right = sum(self._given(truth, ability, level)[0][:, :, truth] for truth in range(self.n_classes))
-        return np.asarray((right * EASE_SHARES).sum(axis=1) / self.n_classes)
+        each = self._by_truth(ability, np.zeros((len(ability), 1)))
+        right = sum(chances[truth] for truth, (chances, _) in enumerate(each))
+        return np.asarray(np.einsum("ew,e->w", right, EASE_SHARES) / self.n_classes)
 
     def usual_ability(self) -> float:
         return 1.0
 
-    def _given(self, truth: int, ability: Floats, log_guess: Floats) -> tuple[Floats, Floats]:
-        """Workers by eases by labels, and the log normaliser."""
-        scores = (ability[:, None] * EASES)[:, :, None] * self.table[truth]
-        scores += log_guess[:, None]
-        chances, log_total = softmax(scores.reshape(-1, self.n_classes))
-        return chances.reshape(scores.shape), log_total.reshape(scores.shape[:2])
+    def _by_truth(self, ability: Floats, log_guess: Floats) -> Iterator[tuple[Floats, Floats]]:
+        """For each truth, the chances as labels by eases by workers, and their log normaliser."""
+        strength, leans = EASES[:, None] * ability, np.ascontiguousarray(log_guess.T)[:, None]
+        for near in self.table:
+            scores = near[:, None, None] * strength
+            scores += leans
+            top = scores.max(axis=0)
+            scores -= top
+            total = np.exp(scores, out=scores).sum(axis=0)
+            scores /= total
+            yield scores, top + np.log(total)
