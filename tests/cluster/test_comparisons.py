@@ -61,18 +61,21 @@ def test_without_prompts_and_with_samples_for_the_errors_and_the_answers(no_node
     both_ways(no_nodes, arena(slopes=[1, 1, 1, -1, 0], candidates=12, rows=400, tie_level=-1).rows, tmp_path)
 
 
+@pytest.mark.slow
 def test_prompts_that_suit_some_candidates_with_sampled_errors(no_nodes, tmp_path, monkeypatch):
     monkeypatch.setattr(uncertainty, "MOST_EXACT", 0)
     spread, _ = both_ways(no_nodes, arena(candidates=8, rows=450, prompts=9, suits=1.5).rows, tmp_path)
     assert spread._found.fits[0].answers.fitted.uncertainty.prompt_spread > 0
 
 
+@pytest.mark.slow
 def test_rankings_of_answers_that_each_have_one_prompt(no_nodes, tmp_path):
     rng = np.random.default_rng(0)
     rows = [(n // 3, n % 3, [f"{n // 3}{own}" for own in rng.permutation([*"abc"])]) for n in range(180)]
     both_ways(no_nodes, pl.DataFrame(rows, ["item", "worker", "ranking"], orient="row"), tmp_path)
 
 
+@pytest.mark.slow
 def test_beside_classes_that_tell_of_the_workers(no_nodes, tmp_path):
     classes = cw.simulate(items=60, workers=12, labels_per_item=3).labels.with_columns(task=pl.lit("other"))
     folder = scattered(pl.concat([CROWD.labels.head(150), classes], how="diagonal_relaxed"), tmp_path / "all")
