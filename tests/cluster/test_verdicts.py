@@ -61,9 +61,9 @@ def assert_same_verdicts(spread, alone, names=None):
     ("kind", "signs"),
     [
         ("class", {COPIER: "same wrong answer", LOW: "Leans toward"}),
-        ("ordinal", {COPIER: "same wrong answer", LOW: "steps lower"}),
+        pytest.param("ordinal", {COPIER: "same wrong answer", LOW: "steps lower"}, marks=pytest.mark.slow),
         ("number", {LOW: "lower than the rest"}),
-        ("tags", {}),
+        pytest.param("tags", {}, marks=pytest.mark.slow),
     ],
 )
 def test_every_sign_is_found_as_on_one_machine(no_nodes, tmp_path, monkeypatch, kind, signs):

@@ -14,7 +14,7 @@ from crowdweave.core.record import SkillRecord
 from crowdweave.core.total import at_hand
 from crowdweave.core.votes import Layout, Ratings, Votes
 from crowdweave.numerics.logspace import sigmoid
-from crowdweave.quality.accuracy import skill_from, totals_of
+from crowdweave.quality.accuracy import CreditMoments, skill_from
 from crowdweave.quality.parts import correlation_of_parts, credits_for
 from crowdweave.quality.reputation import Pools
 
@@ -55,7 +55,7 @@ def test_intervals_cover_where_the_parts_of_a_label_fail_together():
     right = rng.binomial(size, rng.beta(2.8, 1.2, len(worker)))
     held = Tally(right, size - right, 0 * size, 0 * size), np.ones(len(worker))
     credits = credits_for(*held, correlation_of_parts(at_hand(SimpleNamespace(layout=layout), held)))
-    _, low, high, _ = skill_from(totals_of(credits, layout, worker >= 0))
+    _, low, high, _ = skill_from(CreditMoments(*map(layout.by_worker, credits)))
     assert 0.85 < np.mean((low <= 0.7) & (high >= 0.7)) < 0.95
 
 

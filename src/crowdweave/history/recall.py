@@ -74,8 +74,8 @@ def recall(path: Path, labels: Labels, blocks: Blocks) -> Recall:
         returning = store.summaries_of(workers, [part.id for part in parts])
         found = _without_overlaps(store, parts, arrivals, weights, returning, workers)
         past = _numbered(found, weights, workers)
-        for one in past:
-            one.check()
+        for stored in past:
+            stored.check()
         typical = _typical(store, sorted({*returning["part"], *(one.part.id for one in past)}))
 
     n_returning = len({code for one in past for code in one.summaries["code"] if code < len(workers)})

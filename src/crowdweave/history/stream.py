@@ -1,6 +1,7 @@
 """A task's labels as rows for the store. From a cluster they come about one block at a time."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import polars as pl
 from crowdweave.core.errors import CrowdweaveError
 from crowdweave.core.labels import Task, Total
 from crowdweave.history.rows import label_rows
-from crowdweave.numerics.arrays import Bools, Ints, offsets_of
+from crowdweave.numerics.arrays import Bools, Ints
 
 ROWS_AT_ONCE = 1_000_000
 MOST_HELD = 2_000_000
@@ -42,8 +43,8 @@ class Stream:
         self.task, self.blocks = task, total.then(_rows, workers)
         sizes, self.n_alike = self.blocks(_sizes)
         self.sizes: dict[Any, int] = dict(sizes)
-        *starts, self.n_labels = offsets_of(np.array([*self.sizes.values()], int)).tolist()
-        self.starts = dict(zip(self.sizes, starts, strict=True))
+        self.n_labels = sum(self.sizes.values())
+        self.starts = dict(zip(self.sizes, accumulate(self.sizes.values(), initial=0), strict=False))
 
     def among(self, rows: Iterable[pl.Series], is_rest: bool = False) -> Among:
         return Among(self.starts, np.concatenate([np.zeros(0, int), *rows]), is_rest)

@@ -19,7 +19,7 @@ from crowdweave.quality.stated import stated_comparisons
 
 def worker_checks(outcome: Outcome) -> dict[str, Callable[[Outcome], pl.DataFrame]]:
     """The tables that suit the outcome's tasks, by name. Each is built from the opened outcome."""
-    tables = {"comparisons": _comparisons}
+    tables: dict[str, Callable[[Outcome], pl.DataFrame]] = {"comparisons": _comparisons}
     if _classed(outcome):
         tables["confusions"] = lambda own: _of_classes(own, lambda measured: measured.confusions)
         tables["shared_errors"] = lambda own: _of_classes(own, lambda measured: measured.shared_errors)

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdweave.core.votes import Layout
-from crowdweave.numerics.arrays import Bools, Floats, Ints, ratio, sum_by
+from crowdweave.numerics.arrays import Floats, Ints, ratio
 from crowdweave.numerics.intervals import Z
 
 _LEAST_INFORMATION = 1e-6
@@ -71,12 +70,6 @@ def credits_given(if_right: Floats, if_wrong: Floats, label: Ints, pivot: float)
     square_right, square_wrong = (np.einsum("kn,kn,kn->n", p, credit, credit) for p in (if_right, if_wrong))
     earned = credit[label, np.arange(len(possible))]
     return np.array([earned, possible, square_wrong, square_right - square_wrong, possible**2])
-
-
-def totals_of(credits: CreditMoments, layout: Layout, among: Bools) -> CreditMoments:
-    """Each worker's sums over some of the labels."""
-    worker = layout.worker[among]
-    return CreditMoments(*(sum_by(worker, column[among], layout.n_workers) for column in credits))
 
 
 def skill_from(totals: CreditMoments, z: float = Z) -> Skill:

@@ -32,7 +32,8 @@ class Favourites(NamedTuple):
 
 def worker_confusions(graded: Total, pairs: Pairs, accuracy: Floats) -> Columns:
     """How often each worker is expected to have given `label` for `truth`, beside the rest."""
-    cells = _truths_behind(*graded(_truths), pairs, accuracy)
+    known, guessed, n = graded(_truths)
+    cells = _truths_behind(known, guessed, n, pairs, accuracy)
     rows, alike = sum_by(pairs.worker, cells, len(accuracy)), sum_by(pairs.label, cells, cells.shape[1])
     pair, truth = np.nonzero(cells >= 0.5 - 5e-10)
     is_mistake = pairs.label[pair] != truth

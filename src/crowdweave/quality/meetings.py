@@ -59,7 +59,7 @@ def _met(task: Task, own: Graded, suspects: Ints) -> _Met:
     layout, on_gold = task.layout, own.checks.on_gold
     who, rows = np.unique(suspects), np.flatnonzero(np.isin(layout.worker, suspects, kind="table"))
     rows = rows[np.argsort(layout.worker[rows], kind="stable")]
-    labels = dict(
+    labels: dict[int, Ints] = dict(
         zip(who.tolist(), np.split(rows, np.searchsorted(layout.worker[rows], who[1:])), strict=True)
     )
 

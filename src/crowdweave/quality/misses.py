@@ -44,7 +44,7 @@ class Losses(NamedTuple):
 
 
 def _losses_in(_: Task, own: Graded) -> Floats:
-    return np.mean([_losses_of(reference) for reference in own.answers.references], axis=0)
+    return np.asarray(np.mean([*map(_losses_of, own.answers.references)], axis=0))
 
 
 def _losses_of(reference: Reference) -> Losses:

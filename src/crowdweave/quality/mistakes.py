@@ -101,7 +101,8 @@ class _Surest:
         def joined(one: Any, two: Any) -> Any:
             if isinstance(one, np.ndarray):
                 return np.concatenate([one, two])
-            return pl.concat([one, two]) if isinstance(one, pl.Series | pl.DataFrame) else one
+            is_constant = one is None or isinstance(one, float)
+            return one if is_constant else pl.concat([one, two])
 
         both = Mistakes._make(map(joined, self.found, other.found))
         rows = _order(both.worker, both.confidence, both.against < 2, both.distance, both.ids)
@@ -116,9 +117,8 @@ def _rows_of(column: Any, rows: Ints) -> Any:
 
 def _surest(task: Task, ranked: _Ranked, most: int | None) -> _Surest:
     kept = _first(task.layout.worker[ranked.rows], most)
-    rows, against, confidence, distance = (column[kept] for column in ranked[:4])
+    rows, against, confidence, distance = (_rows_of(column, kept) for column in ranked[:4])
     worker, item = task.layout.worker[rows], task.layout.item[rows]
-    about = task.items.gather(item), _rows_of(task.inputs, item), distance
-    return _Surest(
-        Mistakes(worker, item, *ranked.shown(rows), against, confidence, ranked.tolerance, *about), most
-    )
+    found = Mistakes(worker, item, *ranked.shown(rows), against, confidence, ranked.tolerance)
+    ids, inputs = task.items.gather(item), _rows_of(task.inputs, item)
+    return _Surest(found._replace(ids=ids, inputs=inputs, distance=distance), most)

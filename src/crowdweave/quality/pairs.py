@@ -22,7 +22,8 @@ def comparisons(graded: Total, skill: Skill, trust: Floats) -> Columns:
     who = busiest[skill.seen[busiest] > 0]
     who = who[np.lexsort((who, -skill.accuracy[who]))]
     theirs = graded.then(_marks_of, who, trust)
-    products = theirs(_products, ratio(*theirs(_totals, len(who)), empty=0))
+    earned, possible = theirs(_totals, len(who))
+    products = theirs(_products, ratio(earned, possible, empty=0))
     sizes = np.sqrt(products.diagonal())
     first, second = np.triu_indices(len(who), k=1)
     # The estimate is poor when errors are few, so it is shrunk: two near-twins must not seem to differ.

@@ -30,7 +30,8 @@ _NAMES = "worker", "other_worker", "n_items", "wrong_together", "differ", "expec
 def shared_errors(graded: Total, n_classes: int) -> Columns:
     """Pairs who give the same answer against everyone else, far more often than their accuracies explain."""
     suspects, n_candidates = _candidates(graded)
-    are_found, figures = np.zeros(len(suspects), bool), np.zeros((4, len(suspects)))
+    are_found: Bools = np.zeros(len(suspects), bool)
+    figures: Floats = np.zeros((4, len(suspects)))
     if n_candidates:
         met, tallies, first = meetings(graded, suspects), np.zeros((6, len(suspects))), 0
         # Copiers who have been found lose their say, or they would outvote two experts and frame them.
@@ -89,7 +90,7 @@ def _outvoted(task: Task, own: Graded) -> _Outvoted:
     return _Outvoted(layout.worker[rows], layout.item[rows], task.label[rows], alike[rows])
 
 
-def _count(task: Task, wrong: _Outvoted) -> tuple[Floats, ...]:
+def _count(task: Task, wrong: _Outvoted) -> tuple[Ints, ...]:
     return tuple(np.bincount(wrong.worker, own, task.layout.n_workers) for own in (None, wrong.n_alike))
 
 

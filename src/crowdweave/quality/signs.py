@@ -30,7 +30,7 @@ def leans(leaning: Leaning, n_compared: Floats, unit: str) -> Sentences:
     who = np.flatnonzero(n_compared >= FEWEST_LABELS)
     if not len(who):
         return {}
-    (bias, low, high, noise), usual = leaning, np.median(leaning.noise[who])
+    (bias, low, high, noise), usual = leaning, float(np.median(leaning.noise[who]))
     is_biased = np.abs(bias) > np.maximum(high - low, max(_NOTABLE_BIAS * usual, 1e-9))
     is_noisy = noise[who] > usual * np.maximum(_NOTABLE_NOISE, 1 + 4 / np.sqrt(n_compared[who])) + 1e-9
     sentences = {

@@ -53,9 +53,9 @@ def suspect_votes(
     return Suspicion(confidence, distance, shown)
 
 
-def with_tolerance(scaled: Total) -> Total:
+def with_tolerance(graded: Total) -> Total:
     """Set the tolerance of `Rated` blocks, from the task's own ratings."""
-    return scaled.then(_tolerating, quantile_of(scaled, _usual_distances, _USUAL_RATINGS) or 0.0)
+    return graded.then(_tolerating, quantile_of(graded, _usual_distances, _USUAL_RATINGS) or 0.0)
 
 
 def _answers(task: Task, rated: Rated) -> Floats:
@@ -73,16 +73,16 @@ def _tolerating(_: Task, own: Graded, tolerance: float) -> Graded:
     return own._replace(answers=own.answers._replace(tolerance=tolerance))
 
 
-def suspect_ratings(task: Task, rated: Rated, checks: LabelChecks) -> Suspicion:
+def suspect_ratings(task: Task, answers: Rated, checks: LabelChecks) -> Suspicion:
     """A rating is wrong beyond the tolerance."""
-    (answers, scale, tolerance), item, answer = rated, task.layout.item, _answers(task, rated)
+    (fitted, scale, tolerance), item, answer = answers, task.layout.item, _answers(task, answers)
     is_known, distance = task.is_fixed[item], np.abs(scale.value - answer)
-    spread = np.nan_to_num((answers.high - answers.low)[item] / (2 * Z))
+    spread = np.nan_to_num((fitted.high - fitted.low)[item] / (2 * Z))
     # The others' mean is not exact even where they all say the same.
     least = tolerance + 1e-9 * np.abs(scale.value)
     confidence = np.minimum(
         _chance_beyond(least, distance, np.sqrt(scale.doubt.clip(0)) * ~is_known),
-        _chance_beyond(least, np.abs(scale.value - answers.value[item]), spread * ~is_known),
+        _chance_beyond(least, np.abs(scale.value - fitted.value[item]), spread * ~is_known),
     )
 
     def shown(rows: Ints) -> tuple[pl.Series, pl.Series]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdweave.core.labels import Task, Total
-from crowdweave.numerics.arrays import Floats, Ints, compact, offsets_of, ratio
+from crowdweave.numerics.arrays import Floats, Ints, compact, offsets_of, ratio, sum_by
 from crowdweave.quality.graded import Graded
 from crowdweave.quality.signs import FEWEST_LABELS, Sentences
 
@@ -69,19 +69,19 @@ def _medians(task: Task, timed: _Timed) -> tuple[Ints, Floats]:
 def _dated(task: Task, own: Graded) -> Runs:
     time = np.full(task.layout.n_labels, np.nan) if task.time is None else task.time
     rows = np.flatnonzero(np.isfinite(time) & (own.marks.possible > 0))
-    return Runs(*(column[rows] for column in (task.layout.worker, time, *own.marks)))
+    return Runs._make(column[rows] for column in (task.layout.worker, time, *own.marks))
 
 
 def _in_order(_: Task, runs: Runs) -> Runs:
     order = _by_worker_then(runs.worker, runs.time)
-    return Runs(*(column[order] for column in runs))
+    return Runs._make(column[order] for column in runs)
 
 
 def _squares(worker: Ints, runs: Runs) -> tuple[Floats, Floats]:
     """By worker: the squares of how far their labels stray from their own accuracy, and what was possible."""
-    totals = np.bincount(worker, runs.possible)
+    totals = np.bincount(worker, runs.possible).astype(float)
     accuracy = ratio(np.bincount(worker, runs.earned), totals)
-    return np.bincount(worker, (runs.earned - accuracy[worker] * runs.possible) ** 2), totals
+    return sum_by(worker, (runs.earned - accuracy[worker] * runs.possible) ** 2, len(totals)), totals
 
 
 def _scatter(_: Task, runs: Runs) -> tuple[float, ...]:

@@ -64,7 +64,8 @@ def expected(votes: Votes, probabilities: Floats, weight: Floats) -> SumsByKey:
 
 def share_of(weighted: Total) -> Floats:
     """By worker: the mean weight of their labels."""
-    return ratio(*weighted(_weights), empty=0)
+    weight, n_labels = weighted(_weights)
+    return ratio(weight, n_labels, empty=0)
 
 
 def _weights(task: Task, held: tuple[Any, Floats]) -> tuple[Floats, Ints]:
