@@ -9,6 +9,7 @@ import click
 import crowdweave as cw
 from crowdweave.cli.cluster import cluster_output, may_write_from_cluster
 from crowdweave.cli.export_option import export_option, exported
+from crowdweave.cli.help import CommandWithHelp
 from crowdweave.cli.model_options import fits_model
 from crowdweave.cli.output import out_option, print_table, uncut_option, write_tables
 from crowdweave.cli.send_option import send_option, send_to
@@ -21,7 +22,9 @@ if TYPE_CHECKING:
 USUAL_ERROR_RATE = 0.05
 
 
-@click.command()
+@click.command(
+    cls=CommandWithHelp, examples=("labels.csv -o results", "export.json --gold gold.csv -o results")
+)
 @may_write_from_cluster
 @fits_model
 @click.option(
@@ -47,9 +50,14 @@ def aggregate(
     out: Path | None,
     uncut: bool,
 ) -> None:
-    """Find each item's answer in FILE, and each worker's ability.
+    """Find the best answer for each item, and judge the workers.
 
-    With -o it also writes a dataset to train on, and report.html, one page to read and forward.
+    FILE is a table with the columns item, worker and label, or a labelling platform's export. It may also be
+    several files, or a folder.
+
+    It prints each item's answer with a confidence, which is the chance that it is right. With -o it writes
+    the answers, a dataset to train on, a verdict on each worker, and report.html, one page to read and
+    forward.
     """
     if anonymise and out is None:
         raise CrowdweaveError("--anonymise is for the report, which needs a folder. Give one with -o.")

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 import crowdweave as cw
+from crowdweave.cli.help import CommandWithHelp
 from crowdweave.cli.model_options import _split, classes_option, declarations, kind_option
 from crowdweave.cli.output import give_table, out_option, refuse_given
 from crowdweave.cli.read_options import Command, reads_labels
@@ -36,7 +37,7 @@ def _or_counts(command: Command) -> Command:
     return choosing
 
 
-@click.command()
+@click.command(cls=CommandWithHelp, examples=("labels.csv", "labels.csv --by-class"))
 @click.option("--by-class", is_flag=True, help="Give the figures for each class against the rest.")
 @click.option("--counts", is_flag=True, help="FILE has a row an item and a column a class, holding votes.")
 @kind_option
@@ -47,7 +48,10 @@ def _or_counts(command: Command) -> Command:
 def agreement(
     labels: "cw.Labels", by_class: bool, kind: Sequence[str], classes: Sequence[str], out: Path | None
 ) -> None:
-    """Measure how far the workers of FILE agree, with 95% intervals."""
+    """Measure how far the workers agree.
+
+    It prints Krippendorff's alpha and other measures for each task of FILE, with 95% intervals.
+    """
     from crowdweave.encoding.declarations import declare
 
     kinds, declared = declarations(kind, classes)

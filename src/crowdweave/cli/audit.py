@@ -10,6 +10,7 @@ import crowdweave as cw
 from crowdweave.cli.arguments import CheckedGroup
 from crowdweave.cli.cluster import may_use_cluster
 from crowdweave.cli.export_option import export_option, exported
+from crowdweave.cli.help import CommandWithHelp
 from crowdweave.cli.model_options import by_task, fits_model
 from crowdweave.cli.output import INPUTS, Function, give_table, out_option, with_options, write_tables
 from crowdweave.cli.send_option import send_option, send_to
@@ -19,11 +20,19 @@ from crowdweave.core.watching import step
 
 _file = click.argument("path", metavar="AUDIT")
 target_option = click.option(
-    "--error-rate", type=float, metavar="SHARE", help="The share that may stay wrong.  [default: 0.05]"
+    "--error-rate",
+    type=float,
+    metavar="SHARE",
+    help="The target: the share of the answers that may stay wrong.  [default: 0.05]",
 )
 _SCOPE = [
-    click.option("--confidence", type=float, metavar="SHARE", help="Of the bound.  [default: 0.95]"),
-    click.option("--only-task", metavar="TASK", help="Cover this task alone."),
+    click.option(
+        "--confidence",
+        type=float,
+        metavar="SHARE",
+        help="How sure the bound on the errors must be.  [default: 0.95]",
+    ),
+    click.option("--only-task", metavar="TASK", help="Audit the answers of this task alone."),
     click.option(
         "--tolerance",
         metavar="[TASK=]DISTANCE",
@@ -46,13 +55,16 @@ class _Steps(CheckedGroup):
 
 @click.group(cls=_Steps)
 def audit() -> None:
-    """Have an expert review answers until a ceiling on the errors is certified.
+    """Certify the error rate, by reviews in a spreadsheet.
 
-    Start it, then repeat next and record until the target is met, and finish. One file, AUDIT, keeps it all.
+    An expert reviews answers until the audit can state, for example, that at most 5% are wrong. Run start
+    once. Then repeat next and record until the target is met, and run finish. One file, AUDIT, keeps it all.
+
+    To make the reviews in a browser, use `crowdweave review`.
     """
 
 
-@audit.command()
+@audit.command(cls=CommandWithHelp, examples=("audit.db labels.csv --error-rate 0.05",))
 @may_use_cluster
 @_file
 @target_option
@@ -68,7 +80,11 @@ def start(
     tolerance: Sequence[str],
     price: float | None,
 ) -> None:
-    """Freeze the answers of FILE in AUDIT, and estimate the reviews needed."""
+    """Begin an audit, and estimate the reviews that it needs.
+
+    It finds the answers for the labels in FILE, and stores them in AUDIT, a new file. The audit is about
+    those answers, even if the labels change later.
+    """
     seed = click.get_current_context().params["seed"]
     allowed = tolerances_in(tolerance, result)
     with step("Preparing the audit"):
@@ -100,15 +116,24 @@ def _distance(text: str) -> float:
         ) from None
 
 
-@audit.command("next")
+@audit.command("next", cls=CommandWithHelp, examples=("audit.db -n 100 -o sheet",))
 @_file
-@click.option("-n", "--items", "n", type=click.IntRange(1), default=100, show_default=True, help="How many.")
+@click.option(
+    "-n",
+    "--items",
+    "n",
+    type=click.IntRange(1),
+    default=100,
+    show_default=True,
+    help="How many items to write.",
+)
 @send_option("these items, as new tasks,")
 @out_option
 def hand_out(path: str, n: int, send: str | None, out: Path | None) -> None:
-    """Write the next items of AUDIT as a sheet, whose column label the reviewer fills.
+    """Write the next items to review, as a sheet.
 
-    With -o it also writes them as a Label Studio upload. The same items come until they are recorded.
+    The reviewer fills the sheet's column label. With -o it also writes the items as a file to upload to Label
+    Studio. The same items come again until they are recorded.
     """
     from crowdweave.certify import handover
 
@@ -127,7 +152,7 @@ def hand_out(path: str, n: int, send: str | None, out: Path | None) -> None:
     say(f"Fill the column label for these {size}, then run `crowdweave audit record`.")
 
 
-@audit.command()
+@audit.command(cls=CommandWithHelp, examples=("audit.db sheet/review.csv --reviewer lead",))
 @_file
 @click.argument("file", metavar="FILE")
 @click.option("--reviewer", metavar="NAME", help="Who decided, where FILE does not say.")
@@ -138,32 +163,36 @@ def hand_out(path: str, n: int, send: str | None, out: Path | None) -> None:
 )
 @click.option("--decimal", metavar="MARK", help="The decimal mark, '.' or ','.")
 def record(path: str, file: str, new_class: Sequence[str], **options: Any) -> None:
-    """Store in AUDIT the decisions of FILE: a filled sheet, or a Label Studio project or its export."""
+    """Store a reviewer's decisions in the audit.
+
+    FILE is a filled sheet, a Label Studio export, or the address of a Label Studio project.
+    """
     say((opened := _opened(path)).record(file, new_classes=new_class, **options))
     say(opened)
 
 
-@audit.command()
+@audit.command(cls=CommandWithHelp, examples=("audit.db",))
 @_file
 @target_option
 @_price
 @out_option
 def status(path: str, error_rate: float | None, price: float | None, out: Path | None) -> None:
-    """Say the bound so far, and print the reviews that each target should still take.
+    """Say how far the audit has come.
 
-    With --error-rate or --price, AUDIT keeps the new value from here on.
+    It gives the bound on the errors so far, and prints the reviews that each target should still take. With
+    --error-rate or --price, AUDIT keeps the new value from here on.
     """
     say(opened := _opened(path, error_rate, price))
     give_table("estimates", opened.estimates, out)
 
 
-@audit.command()
+@audit.command(cls=CommandWithHelp, examples=("audit.db -o certified",))
 @_file
 @export_option
 @send_option("the corrected answers, as predictions,")
 @out_option
 def finish(path: str, export: Sequence[str], send: str | None, out: Path | None) -> None:
-    """Write the final dataset of AUDIT, its decisions, and a certificate."""
+    """Write the final dataset, the decisions and a certificate."""
     from crowdweave.certify import exports, tables, words
 
     if out is None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 import crowdweave as cw
+from crowdweave.cli.help import CommandWithHelp
 from crowdweave.cli.model_options import fits_model
 from crowdweave.cli.output import give_table, out_option, refuse_given
 from crowdweave.cli.rate import drawn_option, mean_option
@@ -15,11 +16,16 @@ if TYPE_CHECKING:
     from crowdweave.pipeline.scores import Drawn
 
 
-@click.command()
-@click.option(
-    "--by", metavar="INPUT", required=True, help="Compare the values of this column, such as system."
+@click.command(
+    cls=CommandWithHelp,
+    examples=("verdicts.csv --gold checked.csv --drawn random --by system --pair prompt",),
 )
-@click.option("--pair", metavar="INPUT", help="Pair their items by this column, such as prompt.")
+@click.option("--by", metavar="INPUT", required=True, help="The column that names the system.")
+@click.option(
+    "--pair",
+    metavar="INPUT",
+    help="The column, such as prompt, that says which of the systems' items belong together.",
+)
 @drawn_option
 @mean_option
 @fits_model
@@ -27,7 +33,11 @@ if TYPE_CHECKING:
 def compare(
     result: "cw.Result", by: str, pair: str | None, drawn: "Drawn | None", mean: bool, out: Path | None
 ) -> None:
-    """Say which of the systems in FILE is better, from a little gold."""
+    """Say which of several systems is better.
+
+    FILE holds judges' labels on the systems' outputs, with a column that names the system. It prints the
+    difference between every two systems with an interval, corrected with some known answers (--gold).
+    """
     from crowdweave.api.rate import study_of
     from crowdweave.pipeline.comparisons import comparisons_of
 

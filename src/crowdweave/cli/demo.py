@@ -11,6 +11,7 @@ from crowdweave.cli.aggregate import USUAL_ERROR_RATE, deliver
 from crowdweave.cli.completion import names_in
 from crowdweave.cli.demo_export import tutorial_files
 from crowdweave.cli.demo_texts import TASKS, message
+from crowdweave.cli.help import CommandWithHelp
 from crowdweave.cli.output import out_option, print_table, refuse_given, write_tables
 from crowdweave.cli.review import SUFFIX, serve, server_options
 from crowdweave.cli.terminal import progress_bar, say
@@ -23,7 +24,7 @@ _TARGET = 0.15
 """Loose, so that a visitor reaches the certificate within minutes."""
 
 
-@click.command()
+@click.command(cls=CommandWithHelp, examples=("-o demo", "--review"))
 @click.option(
     "--model",
     default="auto",
@@ -32,14 +33,18 @@ _TARGET = 0.15
     shell_complete=names_in("models.registry", "MODELS"),
 )
 @click.option("--seed", default=0, show_default=True, help="Seeds the simulation.")
-@click.option("--review", is_flag=True, help="Give the items texts, and review them in a browser.")
+@click.option("--review", is_flag=True, help="Open the review app on the simulated labels.")
 @click.option("--tutorial", is_flag=True, help="Only write the files that the tutorial starts from.")
 @server_options
 @out_option
 def demo(
     model: str, seed: int, review: bool, tutorial: bool, port: int | None, no_browser: bool, out: Path | None
 ) -> None:
-    """Run the main job on simulated labels, and score it."""
+    """Try crowdweave on simulated labels.
+
+    It finds the answers, and scores them against the simulation's truth. With -o it also writes the tables
+    and a report.
+    """
     if tutorial:
         refuse_given(["model", "review", "port", "no_browser"], "--tutorial only writes files.")
         say("These labels are simulated: 25 workers gave a topic to 2,000 messages, five to each.")

@@ -7,6 +7,7 @@ import click
 
 import crowdweave as cw
 from crowdweave.cli.arguments import CheckedGroup
+from crowdweave.cli.help import CommandWithHelp
 from crowdweave.cli.model_options import batch_name, classes_option, declarations, gold_option, kind_option
 from crowdweave.cli.output import give_table, out_option
 from crowdweave.cli.read_options import reads_labels
@@ -21,10 +22,14 @@ _batch = click.option("--batch", type=int, metavar="NUMBER", help="This batch on
 
 @click.group(cls=CheckedGroup)
 def history() -> None:
-    """Keep the workers' past batches in one file, for --history."""
+    """Keep the workers' records from batch to batch.
+
+    A history is one file of past batches of labels. Give it to another command with --history, and returning
+    workers start from their record.
+    """
 
 
-@history.command()
+@history.command(cls=CommandWithHelp, examples=("workers.db week1.csv",))
 @_file
 @reads_labels
 @gold_option
@@ -41,7 +46,10 @@ def add(
     name: str | None,
     date: str | None,
 ) -> None:
-    """Add the labels of FILE to HISTORY as one batch. Labels that it has already are not added again."""
+    """Add the labels of FILE to HISTORY, as one batch.
+
+    The file HISTORY is made if need be. Labels that it has already are not added again.
+    """
 
     kinds, declared = declarations(kind, classes)
     with progress_bar() as progress, step("Adding to the history"):
@@ -50,7 +58,7 @@ def add(
     say(receipt)
 
 
-@history.command("list")
+@history.command("list", cls=CommandWithHelp, examples=("workers.db",))
 @_file
 @out_option
 def list_batches(path: str, out: Path | None) -> None:
@@ -58,7 +66,7 @@ def list_batches(path: str, out: Path | None) -> None:
     give_table("batches", _opened(path).batches(), out)
 
 
-@history.command()
+@history.command(cls=CommandWithHelp, examples=("workers.db --worker w07",))
 @_file
 @_worker
 @_batch
@@ -71,7 +79,7 @@ def show(path: str, worker: str | None, batch: int | None, labels: bool, out: Pa
     give_table(name, (store.labels if labels else store.workers)(worker=worker, batch=batch), out)
 
 
-@history.command()
+@history.command(cls=CommandWithHelp, examples=("workers.db --worker w07",))
 @_file
 @_worker
 @_batch

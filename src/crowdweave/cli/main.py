@@ -87,8 +87,13 @@ class _Commands(CheckedGroup):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="crowdweave")
 def main() -> None:
-    """Answers, confidence and worker abilities from noisy labels.
+    """Find the best answers in noisy labels from crowds, teams and model judges.
 
-    Data go to standard output as CSV, or into the folder given with -o. Everything else goes to standard
+    A worker, who is a person or a model, gives a label to an item. A task is one question about the items.
+    Gold is a true answer that you know already.
+
+    New here? Run `crowdweave demo -o demo`, and then `crowdweave aggregate --help`.
+
+    Tables go to standard output as CSV, or into the folder given with -o. Everything else goes to standard
     error.
     """

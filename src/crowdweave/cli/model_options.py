@@ -23,22 +23,38 @@ if TYPE_CHECKING:
 
 Remember = Callable[["cw.Result"], None]
 
-gold_option = click.option("--gold", metavar="FILE", help="Known answers: [task,]item,label.")
+gold_option = click.option(
+    "--gold",
+    metavar="FILE",
+    help="Known true answers for some items, best drawn at random: a table of item and label, and "
+    "task if there are several.",
+)
 settled_option = click.option(
-    "--settled", metavar="FILE", help="A reviewer's decisions, or a review's file. They fix only their items."
+    "--settled",
+    metavar="FILE",
+    help="Answers that a reviewer decided, as a table like --gold's or the file of a review. "
+    "Unlike gold, they change only their own items.",
 )
 kind_option = click.option(
     "--kind",
     metavar="[TASK=]KIND",
     multiple=True,
-    help="class, ordinal, number, tags, pair, spans, boxes or text.",
+    help="What the labels are: class, ordinal, number, tags, pair, spans, boxes or text. Guessed "
+    "if left out.",
     shell_complete=names_in("kinds.registry", "KINDS"),
 )
 classes_option = click.option(
-    "--classes", metavar="[TASK=]A,B,...", multiple=True, help="Every class, from low to high."
+    "--classes",
+    metavar="[TASK=]A,B,...",
+    multiple=True,
+    help="All the possible classes. For a scale, list them from low to high.",
 )
 _HISTORY_OPTIONS = [
-    click.option("--history", metavar="FILE", help="Start returning workers from their record in this file."),
+    click.option(
+        "--history",
+        metavar="FILE",
+        help="Start returning workers from their record in this file of past batches.",
+    ),
     click.option("--remember", is_flag=True, help="Afterwards, add these labels to the history."),
 ]
 _OPTIONS = [
@@ -48,7 +64,8 @@ _OPTIONS = [
         "--model",
         metavar="NAME",
         multiple=True,
-        help="auto (the default), majority, dawid-skene, tlc, ... If repeated, the best on the gold is used.",
+        help="How to weigh the labels: auto (the default), majority, dawid-skene and more. If you name"
+        " several, the best on the gold is used.",
         shell_complete=names_in("models.registry", "MODELS"),
     ),
     click.option(
@@ -56,11 +73,16 @@ _OPTIONS = [
         "settings",
         metavar="NAME=VALUE[,...]",
         multiple=True,
-        help="A setting of the model. Of several values, the best on the gold is used.",
+        help="Change a setting of the model. If you give several values, the best on the gold is used.",
     ),
     kind_option,
     classes_option,
-    click.option("--features", metavar="FILE", help="Features to use as further evidence, or {text}."),
+    click.option(
+        "--features",
+        metavar="FILE",
+        help="Also judge each item by its content: a table with a row for each item, or {text} for the"
+        " text in the labels.",
+    ),
     click.option("--seed", default=0, show_default=True, help="Seeds whatever the model draws at random."),
 ]
 

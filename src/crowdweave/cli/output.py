@@ -50,7 +50,7 @@ _OPTIONS = [
         metavar="FOLDER",
         type=click.Path(file_okay=False, path_type=Path),
         callback=_folder,
-        help="Write files here.",
+        help="Write the results into this folder, in place of printing the main table.",
     ),
     click.option(
         "--to",

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 import crowdweave as cw
+from crowdweave.cli.help import CommandWithHelp
 from crowdweave.cli.model_options import classes_option, declarations, gold_option, kind_option
 from crowdweave.cli.output import give_table, out_option
 from crowdweave.cli.price_option import price_option, prices_given
@@ -13,7 +14,7 @@ from crowdweave.cli.read_options import reads_labels
 from crowdweave.cli.terminal import say, say_receipt
 
 
-@click.command()
+@click.command(cls=CommandWithHelp, examples=("verdicts.csv --gold checked.csv --price prices.csv",))
 @gold_option
 @price_option
 @kind_option
@@ -30,10 +31,10 @@ def panels(
     seed: int,
     out: Path | None,
 ) -> None:
-    """Find the cheapest panel of FILE's workers for each accuracy.
+    """Find the cheapest set of judges for each accuracy.
 
-    The accuracy is measured on gold that had no part in choosing the panel. Without --price, each label
-    costs 1.
+    A panel is some of the workers of FILE, such as model judges. Its accuracy is measured on known answers
+    (--gold) that had no part in choosing it. Without --price, each label costs 1.
     """
     from crowdweave.api.panels import checked
     from crowdweave.core.prices import Prices

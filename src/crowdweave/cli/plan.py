@@ -7,6 +7,7 @@ import click
 
 import crowdweave as cw
 from crowdweave.cli.cluster import may_use_cluster
+from crowdweave.cli.help import CommandWithHelp
 from crowdweave.cli.model_options import fits_model
 from crowdweave.cli.output import give_table, out_option, refuse_given
 from crowdweave.cli.price_option import price_option, prices_given
@@ -14,7 +15,9 @@ from crowdweave.cli.send_option import send_option, send_to
 from crowdweave.cli.terminal import say
 
 
-@click.command()
+@click.command(
+    cls=CommandWithHelp, examples=("labels.csv --budget 500 -o next", "labels.csv --expert --budget 100")
+)
 @may_use_cluster
 @click.option("--budget", type=int, metavar="N", help="The most labels to buy.")
 @click.option(
@@ -24,7 +27,9 @@ from crowdweave.cli.terminal import say
 @click.option("--expert", is_flag=True, help="Make a queue for a reviewer whose answers settle their items.")
 @click.option("--disputed", is_flag=True, help="Choose only among the items whose labels differ.")
 @click.option("--order", is_flag=True, help="For comparisons: choose pairs that settle the leaderboard.")
-@click.option("--top", type=int, metavar="N", help="Likewise, for its first N places only.")
+@click.option(
+    "--top", type=int, metavar="N", help="For comparisons: choose pairs that settle the first N places."
+)
 @price_option
 @fits_model
 @send_option("these items, as new tasks,")
@@ -42,10 +47,13 @@ def plan(
     send: str | None,
     out: Path | None,
 ) -> None:
-    """Choose which items of FILE to label next, and by whom.
+    """Choose which items to label again, and by whom.
 
-    With -o it also writes upload files for MTurk and Label Studio, except with --order or --top, whose pairs
-    need new prompts. With --expert, --price is that of one review.
+    It lists the items of FILE on which more labels should mend the most answers. With --expert it lists those
+    that a reviewer should decide, and --price is then the price of one review.
+
+    With -o it also writes files to upload to MTurk and Label Studio. It cannot with --order or --top, since
+    those pairs need new prompts.
     """
     from crowdweave.api.plan import checked, planned_order
     from crowdweave.pipeline.plan import planned

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 import crowdweave as cw
+from crowdweave.cli.help import CommandWithHelp
 from crowdweave.cli.output import INPUTS, give_table, out_option, uncut_option
 from crowdweave.cli.terminal import progress_bar, say_warning
 
@@ -20,7 +21,7 @@ _USUAL_LABELS = 5
 """An item counts as so many, when the table of probabilities is held against its input."""
 
 
-@click.command()
+@click.command(cls=CommandWithHelp, examples=("model.npz new_items.csv > predictions.csv",))
 @click.argument("classifier")
 @click.argument("features")
 @click.option("--as-worker", metavar="WORKER", help="Predict what this worker would say (--model personal).")
@@ -37,7 +38,11 @@ def predict(
     out: Path | None,
     uncut: bool,
 ) -> None:
-    """Label each row of FEATURES with a saved CLASSIFIER."""
+    """Label new items with a saved classifier.
+
+    CLASSIFIER is a file from `crowdweave train`. FEATURES has a row for each new item, with the columns that
+    the classifier was trained on.
+    """
     from crowdweave.readers.features import load_features
 
     click.get_current_context().meta[INPUTS] = [classifier, features]

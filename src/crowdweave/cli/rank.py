@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 import crowdweave as cw
+from crowdweave.cli.help import CommandWithHelp
 from crowdweave.cli.model_options import Remember, gold_option, uses_history
 from crowdweave.cli.output import INPUTS, out_option, print_table, write_tables
 from crowdweave.cli.read_options import reads_labels
@@ -14,11 +15,14 @@ from crowdweave.core.errors import CrowdweaveError
 from crowdweave.core.watching import step
 
 
-@click.command()
+@click.command(cls=CommandWithHelp, examples=("votes.csv -o board", "votes.csv --control length --elo"))
 @click.option(
-    "--control", metavar="INPUT", multiple=True, help="Keep this out of the scores, such as length."
+    "--control",
+    metavar="INPUT",
+    multiple=True,
+    help="Something that each side has and that should not count in the scores, such as length.",
 )
-@click.option("--no-workers", is_flag=True, help="Take all workers for reliable: plain Bradley-Terry.")
+@click.option("--no-workers", is_flag=True, help="Trust every worker alike, as plain Bradley-Terry does.")
 @click.option("--elo", is_flag=True, help="Give the scores on the Elo scale.")
 @click.option(
     "--predict", metavar="FILE", help="Give the chances of these pairs: [task,]left,right[,worker]."
@@ -44,9 +48,11 @@ def rank(
     remember: Remember,
     out: Path | None,
 ) -> None:
-    """Make a leaderboard of the candidates that FILE compares.
+    """Make a leaderboard from side-by-side comparisons.
 
-    With -o it also writes who beats whom, the workers, and report.html.
+    FILE has the columns worker, left, right and label, where the label is left, right or tie. It prints each
+    candidate's score and rank, with intervals. With -o it also writes who beats whom, the workers, and
+    report.html.
     """
     from crowdweave.pipeline.board_words import summary
     from crowdweave.report.page import html_of

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 import crowdweave as cw
+from crowdweave.cli.help import CommandWithHelp
 from crowdweave.cli.model_options import fits_model
 from crowdweave.cli.output import give_table, out_option, refuse_given
 from crowdweave.core.watching import step
@@ -23,7 +24,13 @@ mean_option = click.option(
 )
 
 
-@click.command()
+@click.command(
+    cls=CommandWithHelp,
+    examples=(
+        "verdicts.csv --gold checked.csv --drawn random",
+        "verdicts.csv --gold checked.csv --drawn random --by system",
+    ),
+)
 @drawn_option
 @click.option("--by", metavar="INPUT", help="Give rows for each value of this column, such as system.")
 @click.option("--pair", metavar="INPUT", help="Count items that share this column, such as prompt, as one.")
@@ -33,7 +40,11 @@ mean_option = click.option(
 def rate(
     result: "cw.Result", drawn: "Drawn | None", by: str | None, pair: str | None, mean: bool, out: Path | None
 ) -> None:
-    """Estimate each class's true share in FILE, or the mean score, from a little gold."""
+    """Estimate a true share, such as a pass rate.
+
+    Counting the labels of FILE gives a biased share if the workers lean toward a class. This corrects it with
+    some known answers (--gold), and gives an interval. Say with --drawn how you chose those items.
+    """
     refuse_given(["features", "settled"], "Shares come from the labels and the gold alone.")
     with step("Estimating the true rates"):
         table = cw.rate(result, drawn=drawn, by=by, pair=pair, mean=mean)

@@ -32,16 +32,25 @@ _OPTIONS = dict(
             "numbered columns.",
             multiple=True,
         ),
-        _option("worker", "COLUMN", "The column of worker ids, or {file}, {sheet} or {row}."),
+        _option(
+            "worker",
+            "COLUMN",
+            "The column that names the worker. If each worker has their own file, sheet or row, say "
+            "{file}, {sheet} or {row}.",
+        ),
         _option(
             "label",
             "COLUMN",
-            "The column of labels, or a question. If repeated, each is a task.",
+            "The column of labels, or a question of an export. If you name several, each is a task.",
             multiple=True,
         ),
-        _option("task", "COLUMN", "The column of task names, or {file} or {sheet}."),
-        _option("time", "COLUMN", "The column of timestamps, which order a worker's repeats."),
-        _option("seconds", "COLUMN", "The column of work times."),
+        _option(
+            "task",
+            "COLUMN",
+            "The column that names the task. If each task has its own file or sheet, say {file} or {sheet}.",
+        ),
+        _option("time", "COLUMN", "The column that says when each label was given."),
+        _option("seconds", "COLUMN", "The column that says how long each label took."),
         _option("text", "COLUMN", "The column with the item's own text."),
         _option("gold_column", "[TASK=]COLUMN", "A column of known answers.", multiple=True),
         _option(
@@ -65,11 +74,11 @@ _OPTIONS = dict(
         _option(
             "repeats",
             None,
-            "Which of a worker's labels on one item stand.  [default: last; first for Zooniverse]",
+            "Which to keep if a worker labelled an item twice.  [default: last; first for Zooniverse]",
             type=click.Choice(["last", "first", "all"]),
         ),
         _option("abstain", "LABEL", 'A label that means "I don\'t know".', multiple=True),
-        _option("silence", "LABEL", "The label to assume where a worker gave none."),
+        _option("silence", "LABEL", "The label to assume wherever a worker left an item alone."),
         _option(
             "map",
             "OLD=NEW",

@@ -10,6 +10,7 @@ import click
 
 import crowdweave as cw
 from crowdweave.cli.audit import scope_options, target_option, tolerances_in
+from crowdweave.cli.help import CommandWithHelp
 from crowdweave.cli.model_options import batch_name, fits_model
 from crowdweave.cli.output import Function, refuse_given, with_options
 from crowdweave.cli.status import STATUS
@@ -34,7 +35,9 @@ def server_options(command: Function) -> Function:
     return with_options(command, _SERVER_OPTIONS)
 
 
-@click.command()
+@click.command(
+    cls=CommandWithHelp, examples=("labels.csv", "labels.csv --error-rate 0.02", "labels.csv --no-target")
+)
 @click.option(
     "--audit",
     "path",
@@ -43,7 +46,9 @@ def server_options(command: Function) -> Function:
     help=f"Where the decisions are kept.  [default: NAME{SUFFIX} in this folder, after the first FILE]",
 )
 @target_option
-@click.option("--no-target", is_flag=True, help="Settle the disputes, and certify nothing.")
+@click.option(
+    "--no-target", is_flag=True, help="Only review the items on which workers differ, and certify nothing."
+)
 @scope_options
 @click.option("--reviewer", metavar="NAME", help="Who decides, for the certificate.")
 @click.option(
@@ -65,9 +70,11 @@ def review(
     tolerance: Sequence[str],
     **options: Any,
 ) -> None:
-    """Review the answers of FILE in a browser, until a ceiling on the errors is certified.
+    """Review the answers in a browser.
 
-    Each decision is saved as it is made. The same command goes on where you stopped.
+    It finds the answers for FILE, and opens an app in which you check them one at a time, until it can
+    certify how many are wrong at most. Each decision is saved as you make it. Run the same command again to
+    go on where you stopped.
     """
     from crowdweave.certify.opening import OtherAnswersError
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 import crowdweave as cw
+from crowdweave.cli.help import CommandWithHelp
 from crowdweave.cli.model_options import classes_option, declarations, kind_option
 from crowdweave.cli.output import give_table, out_option
 from crowdweave.cli.read_options import reads_labels
@@ -13,7 +14,7 @@ from crowdweave.cli.terminal import say, say_receipt
 from crowdweave.core.watching import step
 
 
-@click.command()
+@click.command(cls=CommandWithHelp, examples=("labels.csv --judge model-a",))
 @click.option("--judge", metavar="ID", multiple=True, help="A worker to test. All the others are the humans.")
 @click.option(
     "--epsilon",
@@ -33,7 +34,10 @@ def substitute(
     classes: Sequence[str],
     out: Path | None,
 ) -> None:
-    """Test whether a judge can stand in for the humans of FILE."""
+    """Test whether a model judge can stand in for people.
+
+    FILE holds both the judge's labels and several people's, on the same items.
+    """
     from crowdweave.api.substitute import substitute
     from crowdweave.encoding.declarations import declare
 

@@ -8,6 +8,7 @@ import click
 
 import crowdweave as cw
 from crowdweave.cli.completion import names_in
+from crowdweave.cli.help import CommandWithHelp
 from crowdweave.cli.model_options import (
     Remember,
     classes_option,
@@ -34,7 +35,7 @@ _SOURCES = {
 }
 
 
-@click.command()
+@click.command(cls=CommandWithHelp, examples=("labels.csv --features items.csv -o model.npz",))
 @reads_labels
 @click.option("--features", metavar="FILE", help="A table with an item column, or a .npy or .npz matrix.")
 @click.option(
@@ -50,15 +51,24 @@ _SOURCES = {
 @settled_option
 @kind_option
 @classes_option
-@click.option("--penalty", type=float, help="On the size of the weights. Chosen if left out.")
-@click.option("--worker-penalty", type=float, help="On each worker's distance from the base. Likewise.")
+@click.option(
+    "--penalty", type=float, help="The penalty on large weights. Chosen from the labels if left out."
+)
+@click.option(
+    "--worker-penalty",
+    type=float,
+    help="With --model personal, the penalty on each worker's distance from the shared classifier."
+    " Chosen if left out.",
+)
 @click.option(
     "--embedding",
     metavar="MODEL",
     help="Add sentence embeddings of text: `default`, a model's name on the Hugging Face Hub, or its folder.",
 )
 @uses_history
-@click.option("--seed", default=0, show_default=True, help="Seeds the folds.")
+@click.option(
+    "--seed", default=0, show_default=True, help="Seeds how the items are split for choosing the settings."
+)
 @click.option(
     "-o",
     "--out",
@@ -80,9 +90,12 @@ def train(
     remember: Remember,
     **options: Any,
 ) -> None:
-    """Train a classifier or a regressor from the labels of FILE.
+    """Train a classifier straight from the noisy labels.
 
-    With --model personal, each worker's distance from the base model is printed.
+    FILE is a table with the columns item, worker and label, or a labelling platform's export. It may also be
+    several files, or a folder. For labels that are numbers it trains a regressor.
+
+    With --model personal, it also prints how far each worker's own classifier lies from the shared one.
     """
     import polars as pl
 

@@ -31,8 +31,8 @@ def summary(data: ReportData, with_workers: bool = True) -> str:
         lines += _workers(data)
     if any(view.is_trusted and view.n_open and not (view.on_gold or view.gold_misses) for view in views):
         lines.append(
-            "Confidence is unchecked where no gold score is shown, and the real error may be higher. "
-            "About 50 gold answers would check it."
+            "Confidence is unchecked where no test on gold is shown, and the real error may be higher. "
+            "About 50 gold answers (true answers for random items) would check it."
         )
     if any(view.has_forecast for view in views):
         lines.append(NO_CEILING)
@@ -45,9 +45,9 @@ def _lines(data: ReportData, view: TaskView) -> Iterator[str]:
     if view.is_trusted and not np.isnan(view.margin):
         doubt = f", with a typical margin of {number(view.margin)}"
     items = counted(view.n_items, "item")
-    yield f"{view.name}: {items}{doubt} ({data.model_name}, {view.fit.ending.state})"
+    yield f"{view.name}: {items}{doubt} (model {data.model_name}, {view.fit.ending.state})"
     if view.fit.distrust is not None:
-        yield f"accept nothing unseen: the task {view.fit.distrust.reason.removesuffix('.')}"
+        yield f"Accept no answer without a review. The task {view.fit.distrust.reason.removesuffix('.')}."
     if rule := strictness([view]):
         yield rule
     if fitness := fitness_of(view):
@@ -55,18 +55,25 @@ def _lines(data: ReportData, view: TaskView) -> Iterator[str]:
     if view.conclusion:
         yield from view.conclusion.lines
     if view.accepted.n_accepted:
-        least, rate = f"confidence from {view.accepted.confidence:.3f}", as_percent(data.error_rate)
-        yield f"{view.accepted.n_accepted:,} can be accepted at an expected error of {rate}: {least}"
+        rate, least = as_percent(data.error_rate), view.accepted.confidence
+        yield (
+            f"{view.accepted.n_accepted:,} can be accepted at an expected error of {rate}: those with a "
+            f"confidence of {least:.3f} or more."
+        )
     if check := view.gold_check:
-        yield f"on held-out gold: {check.right.mean():.1%} right, and the vote {check.vote_right.mean():.1%}"
+        yield (
+            f"Tested on gold that was hidden from the model, {check.right.mean():.1%} of the answers are "
+            f"right. The majority vote gets {check.vote_right.mean():.1%}."
+        )
     if (measured := gold_error([view])) and (view.gold_check or measured.contradicts(data.error_rate)):
         yield error_on_gold(measured, data.error_rate)
     if view.gold_misses:
-        yield "on held-out gold: a typical error (RMSE) of {}, and the plain mean {}".format(
-            *map(number, view.gold_misses)
-        )
+        yield (
+            "Tested on gold that was hidden from the model, the answers are typically off by {} (RMSE). The "
+            "plain mean is off by {}."
+        ).format(*map(number, view.gold_misses))
     if n_copies := view.fit.facts.get("n_copies"):
-        yield f"{n_copies:.0f} workers copy or echo one another, and count for less"
+        yield f"{n_copies:.0f} workers copy or echo one another, and count for less."
 
 
 def _workers(data: ReportData) -> Iterator[str]:

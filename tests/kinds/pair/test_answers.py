@@ -206,7 +206,7 @@ def test_two_opposed_camps_leave_no_answer_to_accept_unseen():
     opposite = pl.col("label").replace({"left": "right", "right": "left"})
     split = labels.with_columns(label=pl.when(pl.col("worker") < "w3").then(opposite).otherwise("label"))
     with pytest.warns(cw.CrowdweaveWarning, match="two opposed camps"):
-        assert "accept nothing unseen" in str(cw.aggregate(split))
+        assert "Accept no answer without a review" in str(cw.aggregate(split))
 
 
 def test_conversations_have_a_length_and_are_shown(tmp_path):
