@@ -34,13 +34,14 @@ def scattered(labels, folder, n_files=3):
     return folder
 
 
-def with_numbers_apart(answers):
+def with_numbers_apart(table):
     """Beside other kinds a number is given as text, with every digit of its rounding error."""
-    if "low" not in answers.columns:
-        return answers
-    is_number, label = pl.col("low").is_not_null(), pl.col("label")
-    number = pl.when(is_number).then(label.cast(pl.Float64, strict=False))
-    return answers.with_columns(number=number, label=pl.when(~is_number).then(label))
+    sign, name = ("tolerance", "answer") if "tolerance" in table.columns else ("low", "label")
+    if not {sign, name} <= {*table.columns}:
+        return table
+    is_number, text = pl.col(sign).is_not_null(), pl.col(name)
+    number = pl.when(is_number).then(text.cast(pl.Float64, strict=False))
+    return table.with_columns(pl.when(~is_number).then(text).alias(name), number=number)
 
 
 def assert_same(spread, alone):
@@ -51,7 +52,7 @@ def assert_same(spread, alone):
     assert_frame_equal(spread.tasks, alone.tasks, **close)
     assert_frame_equal(spread.workers, alone.workers, **close)
     for name, table in spread.details.items():
-        assert_frame_equal(table, alone.details[name], **close)
+        assert_frame_equal(with_numbers_apart(table), with_numbers_apart(alone.details[name]), **close)
     assert spread.warnings == alone.warnings
     assert sorted(str(spread.receipt).splitlines()) == sorted(str(alone.receipt).splitlines())
 
