@@ -21,7 +21,7 @@ _USUAL_LABELS = 5
 """An item counts as so many, when the table of probabilities is held against its input."""
 
 
-@click.command(cls=CommandWithHelp, examples=("model.npz new_items.csv > predictions.csv",))
+@click.command(cls=CommandWithHelp, examples=("model.zip new_items.csv > predictions.csv",))
 @click.argument("classifier")
 @click.argument("features")
 @click.option("--as-worker", metavar="WORKER", help="Predict what this worker would say (--model personal).")

@@ -35,7 +35,7 @@ _SOURCES = {
 }
 
 
-@click.command(cls=CommandWithHelp, examples=("labels.csv --features items.csv -o model.npz",))
+@click.command(cls=CommandWithHelp, examples=("labels.csv --features items.csv -o model.zip",))
 @reads_labels
 @click.option("--features", metavar="FILE", help="A table with an item column, or a .npy or .npz matrix.")
 @click.option(
