@@ -75,7 +75,7 @@ nav:
           - guides/spans.md
           - guides/boxes.md
           - guides/text.md
-          - training.md
+          - guides/classifier.md
       - Act on the answers:
           - answers.md
           - report.md
@@ -85,6 +85,7 @@ nav:
           - review-kinds.md
           - lookup.md
           - pairs.md
+          - training.md
       - Manage the workers:
           - workers.md
           - parts.md

@@ -1,61 +1,21 @@
 """Follow a guide twice, in a folder each: by its commands alone, and by its Python alone."""
 
-import contextlib
-import runpy
-import shlex
-import sys
-from pathlib import Path
-from types import SimpleNamespace
-from unittest.mock import patch
-
 import polars as pl
-from click.testing import CliRunner
 from polars.testing import assert_frame_equal
 
 import crowdweave as cw
-from crowdweave.cli.main import main
-from manual.examples import BLOCK
-from tests.support import ROOT
-
-GUIDES = ROOT / "docs" / "guides"
+from manual.examples import GUIDES, followed
 
 
 def follow(name, folders):
-    """The names that the Python left, with its `folder`, and the commands' `shell` folder and `messages`."""
-    blocks = BLOCK.findall((GUIDES / f"{name}.md").read_text(encoding="utf-8"))
-    names, messages = {}, []
-    with contextlib.chdir(shell := folders.mktemp(name)):
-        for line in (line for language, code in blocks if language == "sh" for line in lines_of(code)):
-            messages.append(run(line))
-    with contextlib.chdir(folder := folders.mktemp(name)):
-        for language, code in blocks:
-            if language == "python":
-                exec(compile(code, f"{name}.md", "exec"), names)
-                continue
-            for line in lines_of(code):
-                if line.startswith("python "):
-                    run(line)
-    return SimpleNamespace(**names, folder=folder, shell=shell, messages="".join(messages))
+    job = followed(page := GUIDES / f"{name}.md", folders.mktemp(name), folders.mktemp(name))
+    job.shown_page = page.read_text(encoding="utf-8")
+    return job
 
 
-def lines_of(code):
-    return code.replace("\\\n", "").splitlines()
-
-
-def run(line):
-    """In this process, which saves a second or two a command. Returns the standard error."""
-    command, _, target = line.partition(" > ")
-    program, *arguments = shlex.split(command)
-    if program == "python":
-        with patch.object(sys, "argv", arguments):
-            runpy.run_path(str(GUIDES / arguments[0]), run_name="__main__")
-        return ""
-    assert program == "crowdweave"
-    done = CliRunner().invoke(main, arguments, catch_exceptions=False)
-    assert done.exit_code == 0, f"{line}\n{done.stderr}"
-    if target:
-        Path(target).write_bytes(done.stdout_bytes)
-    return done.stderr
+def assert_shown(job):
+    """The guide's output blocks hold what was printed."""
+    assert job.true_page == job.shown_page, "Run: python dev.py python -m manual.examples"
 
 
 def assert_written(job, path, table):

@@ -1,6 +1,6 @@
 import json
 
-from tests.guides.following import assert_written, follow
+from tests.guides.following import assert_shown, assert_written, follow
 
 
 def test_the_guide_can_be_followed(tmp_path_factory):
@@ -9,3 +9,4 @@ def test_the_guide_can_be_followed(tmp_path_factory):
     assert len(json.loads((job.folder / "merged.json").read_text("utf-8"))["annotations"]) == len(
         job.result.marks
     )
+    assert_shown(job)

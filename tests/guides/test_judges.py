@@ -5,7 +5,7 @@ import pytest
 from statsmodels.stats.proportion import proportion_confint
 
 import crowdweave as cw
-from tests.guides.following import GUIDES, assert_written, follow, scored
+from tests.guides.following import assert_shown, assert_written, follow, scored
 
 
 @pytest.fixture(scope="module")
@@ -71,9 +71,6 @@ def test_the_comparison_is_decided_as_the_truth_has_it_though_the_judges_flatter
     (row,) = job.differences.filter(label="yes").to_dicts()
     assert (row["first"], row["second"], row["told_apart"]) == ("new", "old", True)
     assert 0 < new["raw_share"] - old["raw_share"] < row["low"] < 0.7 - 0.5 < row["high"]
-    shown = (GUIDES / "judges.md").read_text(encoding="utf-8").split("```text\n")[-1].split("```")[0]
-    assert shown.startswith("Task")
-    assert shown in job.messages
 
 
 def test_each_judges_own_spelling_does_not_make_the_table_look_turned(job):
@@ -89,3 +86,7 @@ def test_the_commands_agree_with_python(job):
     assert_written(job, "next/plan.csv", job.queue.drop("text"))  # labels.csv has no prompts.
     assert_written(job, "final/answers.csv", job.final.answers)
     assert f"{job.accepted['n_accepted'].item():,} can be accepted at an expected error of 2%" in job.messages
+
+
+def test_the_page_shows_what_was_printed(job):
+    assert_shown(job)

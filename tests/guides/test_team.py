@@ -7,7 +7,7 @@ import pytest
 
 import crowdweave as cw
 from crowdweave.core.labels import long_table
-from tests.guides.following import assert_certified, assert_written, follow, scored
+from tests.guides.following import assert_certified, assert_shown, assert_written, follow, scored
 
 KEY = ["task", "item"]
 
@@ -99,3 +99,7 @@ def test_the_commands_agree_with_python(job):
     assert_written(job, "pilot/details/confused_classes.csv", job.pilot.details["confused_classes"])
     assert_written(job, "queue/plan.csv", job.queue)
     assert_written(job, "final/answers.csv", job.final.answers)
+
+
+def test_the_page_shows_what_was_printed(job):
+    assert_shown(job)

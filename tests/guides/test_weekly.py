@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import crowdweave as cw
-from tests.guides.following import assert_certified, assert_written, follow, scored
+from tests.guides.following import assert_certified, assert_shown, assert_written, follow, scored
 
 SIGNS = {
     "W075": "Gave 'positive' on",
@@ -103,3 +103,7 @@ def test_the_commands_agree_with_python(job):
     assert_written(job, "final/answers.csv", job.final.answers)
     for folder in (job.folder, job.shell):
         assert cw.History(folder / "workers.db").batches()["batch"].to_list() == [1, 2]
+
+
+def test_the_page_shows_what_was_printed(job):
+    assert_shown(job)
