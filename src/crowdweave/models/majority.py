@@ -6,7 +6,7 @@ from crowdweave.core.fit import Ending, TaskFit
 from crowdweave.core.votes import Votes
 from crowdweave.engine.run import Run
 from crowdweave.engine.shards import split, uncut
-from crowdweave.models.base import TaskByTask
+from crowdweave.models.base import Footprint, TaskByTask
 from crowdweave.models.shared.start import (
     ITEMS_TO_REVERSE,
     GoldScore,
@@ -31,6 +31,7 @@ class Majority(TaskByTask):
     """Each class's probability is its share of the item's labels."""
 
     name = "majority"
+    footprint = Footprint(label=1)
     method = "majority vote"
     estimates_skill = False
     gives_shares = True
