@@ -174,7 +174,7 @@ def _text_order(distinct: pl.Series) -> Ints:
     shared = len(commonprefix([str(distinct.min()), str(distinct.max())]))  # noqa: RUF071
     heads = distinct.str.slice(shared, 8).str.pad_end(8, "\0").cast(pl.Binary).bin.head(8)
     order = np.argsort(heads.bin.reinterpret(dtype=pl.UInt64, endianness="big").to_numpy())
-    return order[distinct.gather(order).arg_sort().to_numpy()]
+    return np.asarray(order[distinct.gather(order).arg_sort().to_numpy()])
 
 
 def is_arrow_text(dtype: object) -> bool:

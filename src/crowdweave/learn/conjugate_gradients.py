@@ -45,7 +45,7 @@ def rough_direction(problem: Problem, mean: Floats, gradient: Floats, is_joint: 
         bent[n_base:] += lam * change[n_base:]
         return bent
 
-    residual = np.zeros((n_base + len(core.pairs), mean.shape[1]))
+    residual: Floats = np.zeros((n_base + len(core.pairs), mean.shape[1]))
     if from_lone is not None:
         residual = back(curvature.times(from_lone))
     residual[n_base:] -= gradient[core.pairs]

@@ -23,7 +23,7 @@ class Curvature(NamedTuple):
     def times(self, change: Floats) -> Floats:
         if self.share is None:
             return self.weight * change
-        centred = change - np.einsum("...k,...k->...", self.share, change)[:, None]
+        centred: Floats = change - np.einsum("...k,...k->...", self.share, change)[:, None]
         centred *= self.weight
         return centred
 
@@ -75,7 +75,7 @@ class Logistic(Loss):
 
 class Softmax(Loss):
     def values(self, scores: Floats, targets: Floats) -> Floats:
-        return softmax(scores)[1] - np.einsum("ik,ik->i", targets, scores)
+        return np.asarray(softmax(scores)[1] - np.einsum("ik,ik->i", targets, scores))
 
     def mean(self, scores: Floats) -> Floats:
         return softmax(scores)[0]
