@@ -139,6 +139,8 @@ nav:
           - models/tlc-fast.md
           - models/ratings.md
       - models/guesses.md
+      - models/classifiers.md
+      - models/evaluation.md
       - Evidence:
           - models/peers.md
           - papers/cross-task.md

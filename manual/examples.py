@@ -5,9 +5,9 @@ python dev.py python -m manual.examples [PAGE...]
 A page's `python` and `sh` blocks run in order, in one fresh folder. A block `text title="Output"` shows what
 the block before it printed. Other blocks, such as `console`, do not run.
 
-A guide shows each step both ways, so it is followed twice, in a folder each: by its commands alone, and by its
-Python alone. Its `sh` blocks may hold only `crowdweave ...`, `head -N FILE`, and `python SCRIPT ...` for a script
-that lies beside it. Those scripts run in both folders.
+A guide shows each step both ways, so it is followed twice, in a folder each: by its commands alone, and by
+its Python alone. Its `sh` blocks may hold only `crowdweave ...`, `head -N FILE`, and `python SCRIPT ...` for
+a script that lies beside it. Those scripts run in both folders.
 """
 
 import contextlib

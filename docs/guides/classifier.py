@@ -5,9 +5,9 @@ import polars as pl
 
 N_LABELLED, N_NEW = 400, 200
 WORDS = {
-    "billing": "invoice charge card refund payment price receipt fee".split(),
-    "delivery": "parcel late courier address tracking damaged box van".split(),
-    "login": "password locked code email reset account link screen".split(),
+    "billing": ["invoice", "charge", "card", "refund", "payment", "price", "receipt", "fee"],
+    "delivery": ["parcel", "late", "courier", "address", "tracking", "damaged", "box", "van"],
+    "login": ["password", "locked", "code", "email", "reset", "account", "link", "screen"],
 }
 TOPICS = list(WORDS)
 ACCURACY = 0.9, 0.9, 0.85, 0.8, 0.7, 0.6, 0.35, 0.35
