@@ -39,4 +39,5 @@ def compare(
         >>> table.filter(label="pass").select("first", "second", "told_apart").rows()
         [('new', 'old', True)]
     """
-    return comparisons_of(study_of(labels, gold, drawn, mean), by, pair)[0]
+    with study_of(labels, gold, drawn, mean) as study:
+        return comparisons_of(study, by, pair)[0]

@@ -1,10 +1,15 @@
 """`panels`: which workers are worth their price."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from crowdweave.api.read import labels_of
 from crowdweave.api.result import Result, outcome_of
 from crowdweave.core.labels import Labels
 from crowdweave.encoding.declarations import Classes, Kinds, declare
 from crowdweave.engine.run import seed_of
+from crowdweave.pipeline.hidden_gold import told_of
+from crowdweave.pipeline.outcome import ONE_BLOCK, Blocks
 from crowdweave.pipeline.panels import panels_of
 from crowdweave.pipeline.scores import orders_of, with_gold_as_given
 from crowdweave.readers.gold import load_gold
@@ -41,17 +46,21 @@ def panels(
         >>> cw.panels(crowd.labels, crowd.gold, prices=0.25)["cost"].to_list()
         [0.25, ...1.0]
     """
-    given = checked(labels, gold, kind, classes, seed)
-    return styled(panels_of(given, load_prices(prices), int(seed)).table, given.style)
+    with checked(labels, gold, kind, classes, seed) as (given, blocks):
+        return styled(panels_of(given, blocks, load_prices(prices), int(seed)).table, given.style)
 
 
-def checked(labels: object, gold: object, kind: Kinds, classes: Classes, seed: object) -> Labels:
-    """Refuse unsound arguments, and give the labels with their gold."""
+@contextmanager
+def checked(
+    labels: object, gold: object, kind: Kinds, classes: Classes, seed: object
+) -> Iterator[tuple[Labels, Blocks]]:
+    """Refuse unsound arguments, and give the labels with their gold, and their blocks."""
     seed_of(seed)
-    if isinstance(labels, Result):
-        given = outcome_of(labels, kind, classes).labels
-        given = with_gold_as_given(given)
-        classes = orders_of(given)
-    else:
+    if not isinstance(labels, Result):
         given = labels_of(labels, kind)
-    return declare(given, kind, classes, load_gold(gold, given.column_names, given))
+        yield declare(given, kind, classes, load_gold(gold, given.column_names, given)), ONE_BLOCK
+        return
+    with outcome_of(labels, kind, classes, anywhere=True).opened() as outcome:
+        given = with_gold_as_given(outcome.with_every_item())
+        given = declare(given, None, orders_of(given), load_gold(gold, given.column_names, given))
+        yield given, told_of(outcome.blocks, given)

@@ -1,13 +1,18 @@
 """`rate`: each class's true share, or the true mean score."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import get_args
 
 from crowdweave.api.read import labels_of
 from crowdweave.api.result import Result
 from crowdweave.core.errors import unknown
-from crowdweave.encoding.declarations import declare
+from crowdweave.core.labels import Labels
+from crowdweave.encoding.declarations import Classes, declare
 from crowdweave.engine.run import Run
 from crowdweave.models.registry import model_of
+from crowdweave.pipeline.hidden_gold import told_of
+from crowdweave.pipeline.outcome import ONE_BLOCK
 from crowdweave.pipeline.rates import rates_of
 from crowdweave.pipeline.scores import Drawn, Study, kinds_for_means, orders_of, with_gold_as_given
 from crowdweave.readers.gold import load_gold
@@ -42,20 +47,25 @@ def rate(
         >>> cw.rate(crowd.labels, crowd.gold.sample(60, seed=0), drawn="random")["label"].to_list()
         ['c1', 'c2']
     """
-    return rates_of(study_of(labels, gold, drawn, mean), by, pair)
+    with study_of(labels, gold, drawn, mean) as study:
+        return rates_of(study, by, pair)
 
 
-def study_of(labels: object, gold: object, drawn: Drawn | None, mean: bool) -> Study:
+@contextmanager
+def study_of(labels: object, gold: object, drawn: Drawn | None, mean: bool) -> Iterator[Study]:
     """Check and open the arguments that `rate` and `compare` share."""
     if drawn is not None and drawn not in get_args(Drawn):
         raise unknown("way to draw gold called", drawn, get_args(Drawn))
-    if isinstance(labels, Result):
-        given, model, run = labels._outcome.labels, labels._outcome.model, labels._outcome.run
-        orders = orders_of(given)
-    else:
-        given, model, run, orders = labels_of(labels), model_of("auto"), Run(), {}
-    given = with_gold_as_given(given)
-    if gold is not None or not isinstance(labels, Result):
-        known = load_gold(gold, given.column_names, given)
-        given = declare(given, kinds_for_means(given, known) if mean else None, orders, known)
-    return Study(given, model, run, drawn, mean)
+    if not isinstance(labels, Result):
+        given = _with_gold(with_gold_as_given(labels_of(labels)), gold, {}, mean)
+        yield Study(given, model_of("auto"), Run(), drawn, mean, ONE_BLOCK)
+        return
+    with labels._found.opened() as outcome:
+        given = with_gold_as_given(outcome.with_every_item())
+        given = given if gold is None else _with_gold(given, gold, orders_of(given), mean)
+        yield Study(given, outcome.model, outcome.run, drawn, mean, told_of(outcome.blocks, given))
+
+
+def _with_gold(labels: Labels, gold: object, orders: Classes, mean: bool) -> Labels:
+    known = load_gold(gold, labels.column_names, labels)
+    return declare(labels, kinds_for_means(labels, known) if mean else None, orders, known)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 import crowdweave as cw
+from crowdweave.cli.cluster import may_use_cluster
 from crowdweave.cli.help import CommandWithHelp
 from crowdweave.cli.model_options import fits_model
 from crowdweave.cli.output import give_table, out_option, refuse_given
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 )
 @drawn_option
 @mean_option
+@may_use_cluster
 @fits_model
 @out_option
 def compare(
@@ -42,6 +44,7 @@ def compare(
     from crowdweave.pipeline.comparisons import comparisons_of
 
     refuse_given(["features", "settled"], "Differences come from the labels and the gold alone.")
-    table, summary = comparisons_of(study_of(result, None, drawn, mean), by, pair)
+    with study_of(result, None, drawn, mean) as study:
+        table, summary = comparisons_of(study, by, pair)
     say(summary)
     give_table("differences", table, out)

@@ -40,8 +40,8 @@ def panels(
     from crowdweave.core.prices import Prices
     from crowdweave.pipeline.panels import panels_of
 
-    labels = checked(labels, gold, *declarations(kind, classes), seed)
-    say_receipt(labels.receipt)
-    table, summary = panels_of(labels, prices_given(price) or Prices(usual=1), seed)
+    with checked(labels, gold, *declarations(kind, classes), seed) as (labels, blocks):
+        say_receipt(labels.receipt)
+        table, summary = panels_of(labels, blocks, prices_given(price) or Prices(usual=1), seed)
     say(summary)
     give_table("panels", table, out)

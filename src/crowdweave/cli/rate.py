@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 import crowdweave as cw
+from crowdweave.cli.cluster import may_use_cluster
 from crowdweave.cli.help import CommandWithHelp
 from crowdweave.cli.model_options import fits_model
 from crowdweave.cli.output import give_table, out_option, refuse_given
@@ -35,6 +36,7 @@ mean_option = click.option(
 @click.option("--by", metavar="INPUT", help="Give rows for each value of this column, such as system.")
 @click.option("--pair", metavar="INPUT", help="Count items that share this column, such as prompt, as one.")
 @mean_option
+@may_use_cluster
 @fits_model
 @out_option
 def rate(

@@ -13,6 +13,7 @@ from crowdweave.cluster.outlines import outlines
 from crowdweave.cluster.remote import Cluster, Future
 from crowdweave.cluster.skeleton import Block
 from crowdweave.cluster.totals import total_of
+from crowdweave.core.excerpts import in_order, with_items_of, without_labels
 from crowdweave.core.fit import Estimates, HeldOut, TaskFit
 from crowdweave.core.labels import Labels, Task, Total, with_tasks
 from crowdweave.core.values import places
@@ -50,6 +51,9 @@ class DaskBlocks(Blocks):
         )
         return pl.concat(parts, how="diagonal").sort("task", "item", maintain_order=True)
 
+    def with_every_item(self, task: Task) -> Task:
+        return with_items_of(task, in_order(self.total(task)(_bare))[0])
+
     def fit(self, labels: Labels, model: Model, run: Run) -> Outcome:
         """Fit outlines in place of the skeleton's questions. The answers stay beside their blocks."""
         asked, remote = ask(labels), outlines(self.cluster, self.futures, labels)
@@ -75,6 +79,10 @@ def _with_gold_placed(task: Task, fit: TaskFit[Any], total: Total) -> TaskFit[An
     items = places(pl.concat(total(_scored_ids)), task.items)
     order = np.argsort(items)
     return replace(fit, held_out=HeldOut(items[order], fit.held_out.probabilities[order]))
+
+
+def _bare(task: Task, _: Any) -> list[Task]:
+    return [without_labels(task)]
 
 
 def _scored_ids(task: Task, _: Any) -> list[pl.Series]:

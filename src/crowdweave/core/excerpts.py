@@ -38,6 +38,12 @@ def without_labels(task: Task) -> Task:
     return replace(task, layout=layout, values=values, label=none, kept_classes=task.classes, **own)
 
 
+def with_items_of(skeleton: Task, other: Task) -> Task:
+    """Give a task that has no labels the items of another such."""
+    layout = replace(skeleton.layout, offsets=other.layout.offsets)
+    return replace(skeleton, layout=layout, **{name: getattr(other, name) for name in _BY_ITEM})
+
+
 def in_order(parts: Sequence[Task]) -> tuple[Task, Ints]:
     """Join parts of one task, with the items in order. Also gives where each one came from."""
     if len(parts) == 1:

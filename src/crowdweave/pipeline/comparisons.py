@@ -37,16 +37,16 @@ def comparisons_of(study: Study, by: str, pair: str | None) -> tuple[Table, str]
     _refuse_unanswerable(study, by, pair)
     fitted, notes = blind_answers(study, "compare", {"by": by, "pair": pair})
     parts, summaries, troubles = [], [], []
-    for task, answers in fitted:
-        groups = Groups(task, by)
+    for blind in fitted:
+        task, groups = blind.task, Groups(blind.task, by)
         if trouble := _obstacle(study, task, groups, by):
             troubles.append((task, trouble))
             continue
         prompts = None if pair is None else Groups(task, pair)
-        rows = differences(measured(study, task, answers), groups, prompts)
+        rows = differences(measured(study, blind), groups, prompts)
         parts.append(task_frame(study.labels, task, _table(rows, groups, task)))
         summaries.append(summary_of(task.name, rows))
-        troubles += [(task, own) for own in (doubt_about_gold(task, study.drawn), *_gaps(rows, pair))]
+        troubles += [(task, own) for own in (doubt_about_gold(blind, study.drawn), *_gaps(rows, pair))]
     if not parts:
         raise CrowdweaveError(" ".join(["There is nothing to compare.", *about_tasks(troubles)]))
     warn(*notes, *about_tasks(troubles), depth=3)

@@ -40,6 +40,10 @@ class Blocks:
         """Do to each block's `task, answers` what the caller does to those of the job's own labels."""
         return self
 
+    def with_every_item(self, task: Task) -> Task:
+        """Give the task with each item's id, gold and inputs. A cluster's labels stay where they are."""
+        return task
+
     def fit(self, labels: Labels, model: Model, run: Run) -> "Outcome":
         fits, details = fit_questions(asked := ask(labels), model, run)
         return Outcome(labels, model, joined(labels, asked, fits), details, run)
@@ -89,6 +93,10 @@ class Outcome:
         """Call `function` for each task, with its fit and its total. All of them share each trip."""
         pairs = zip(self.fitted, self.totals, strict=True)
         return self.blocks.together([partial(function, *own, total) for own, total in pairs])
+
+    def with_every_item(self) -> Labels:
+        each = self.each(lambda task, *_: self.blocks.with_every_item(task))
+        return with_tasks(self.labels, each)
 
     def by_block(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
         """Give what `function` makes of each block, which it is handed as an outcome of its own."""

@@ -1,23 +1,25 @@
 """The table of panels with their cost and held-out accuracy, and its summary."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from crowdweave.core.errors import CrowdweaveError, listed, warn
 from crowdweave.core.kind import Classed
-from crowdweave.core.labels import Labels, Task
+from crowdweave.core.labels import Labels, Task, Total
 from crowdweave.core.prices import Prices, money
 from crowdweave.core.votes import Votes
 from crowdweave.core.watching import step
 from crowdweave.numerics.arrays import Bools, Floats, Ints
 from crowdweave.pipeline.invitations import id_lists
+from crowdweave.pipeline.outcome import Blocks
 from crowdweave.pipeline.scores import about_tasks
 from crowdweave.pipeline.tables import stack, task_frame
 from crowdweave.quality.acceptance import FEWEST_GOLD
 from crowdweave.quality.ballots import ballots_of
 from crowdweave.quality.gold import looks_hand_picked
+from crowdweave.quality.items import has_repeats, named_in
 from crowdweave.quality.panels import Offers, offers_of
 
 BEST, ALIKE, WORSE = "most accurate", "cannot be told apart", "less accurate"
@@ -39,17 +41,19 @@ class Panels(NamedTuple):
 
 
 @step("Trying panels of workers")
-def panels_of(labels: Labels, prices: Prices, seed: int) -> Panels:
+def panels_of(labels: Labels, blocks: Blocks, prices: Prices, seed: int) -> Panels:
     """Offer panels for each task that allows it. Warns of the others, and refuses if none does."""
     each, tables, troubled = prices.of(labels.workers), [], list[tuple[Task, str]]()
     absent, patchy = set[int](), set[int]()
-    for task in (task.without_gold_labels() for task in labels.tasks):
+    for whole in labels.tasks:
+        total = blocks.total(whole).map(_without_gold_labels)
+        task = named_in(total, whole.items.filter(whole.has_gold))
         members, seen = task.layout.members, task.layout.by_worker(task.has_gold[task.layout.item])
         is_candidate = 2 * seen >= len(task.scored)
-        if obstacle := _obstacle(task, is_candidate):
+        if obstacle := _obstacle(task, total, is_candidate):
             troubled.append((task, obstacle))
             continue
-        if looks_hand_picked(task):
+        if looks_hand_picked(task, total):
             troubled.append((task, _HAND_PICKED))
         absent.update(members[~is_candidate].tolist())
         patchy.update(members[is_candidate & (seen < len(task.scored))].tolist())
@@ -66,7 +70,11 @@ def panels_of(labels: Labels, prices: Prices, seed: int) -> Panels:
     return Panels(stack(tables), "\n".join(map(_summary, tables)))
 
 
-def _obstacle(task: Task, is_candidate: Bools) -> str:
+def _without_gold_labels(task: Task, _: Any) -> tuple[Task, None]:
+    return task.without_gold_labels(), None
+
+
+def _obstacle(task: Task, total: Total, is_candidate: Bools) -> str:
     """Say why the task gets no panels, if it does not."""
     if not isinstance(task.kind, Classed):
         return (
@@ -80,7 +88,7 @@ def _obstacle(task: Task, is_candidate: Bools) -> str:
         )
     if not len(task.classes):
         return "has no classes, and gets no panels."
-    if (task.layout.workers_per_item < task.layout.per_item).any():
+    if has_repeats(total):
         return (
             "has several labels by one worker on an item, and gets no panels. Use repeats='last' "
             "(--repeats last), or make each run a worker."

@@ -1,7 +1,6 @@
 """The table of true shares and mean scores, for whole tasks or for each group of their items."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,6 +11,7 @@ from crowdweave.core.votes import Votes
 from crowdweave.numerics.arrays import Floats, column_sums, shares
 from crowdweave.pipeline.groups import Groups
 from crowdweave.pipeline.scores import (
+    Blind,
     Measured,
     Study,
     about_tasks,
@@ -21,10 +21,10 @@ from crowdweave.pipeline.scores import (
     doubt_about_gold,
     mean_of,
     measured,
+    tallied,
 )
 from crowdweave.pipeline.tables import names_apart, stack, task_frame
 from crowdweave.quality import rates
-from crowdweave.quality.checks import questions_of
 from crowdweave.quality.margins import margin_of
 from crowdweave.quality.means import Estimator
 from crowdweave.writers.frames import Table, styled
@@ -48,14 +48,15 @@ def rates_of(study: Study, by: str | None, pair: str | None) -> Table:
         )
     fitted, notes = blind_answers(study, "rate", {"by": by, "pair": pair})
     parts, troubles = [], []
-    for task, answers in fitted:
+    for blind in fitted:
+        task = blind.task
         if is_plain and not study.gives_mean(task):
-            table = _whole(study, task, answers)
+            table = _whole(study, blind)
         else:
-            table = _by_group(study, task, answers, by, pair)
+            table = _by_group(study, blind, by, pair)
         if by is not None:
             troubles.append((task, _little_gold(task, Groups(task, by))))
-        troubles += [(task, trouble) for trouble in _troubles(study, task, table)]
+        troubles += [(task, trouble) for trouble in _troubles(study, blind, table)]
         parts.append(task_frame(study.labels, task, table))
     warn(*notes, *about_tasks(troubles), depth=2)
     table = stack(parts)
@@ -66,13 +67,13 @@ def rates_of(study: Study, by: str | None, pair: str | None) -> Table:
     return styled(table, study.labels.style, own_labels, groups)
 
 
-def _troubles(study: Study, task: Task, table: pl.DataFrame) -> Iterator[str]:
+def _troubles(study: Study, blind: Blind, table: pl.DataFrame) -> Iterator[str]:
     """Say what is wrong with the task's rows, in sentences that lack their subject."""
     lacking, corrected = (table.filter(own) for own in (_UNCORRECTED, ~_UNCORRECTED))
     if len(lacking):
-        yield _why_uncorrected(study, task, lacking)
+        yield _why_uncorrected(study, blind.task, lacking)
     if len(corrected):
-        yield doubt_about_gold(task, study.drawn)
+        yield doubt_about_gold(blind, study.drawn)
     if corrected["low"].has_nulls():
         yield "has one number for every label and all its gold, so its mean has no interval."
 
@@ -108,10 +109,11 @@ def _little_gold(task: Task, groups: Groups) -> str:
     )
 
 
-def _by_group(study: Study, task: Task, answers: Any, by: str | None, pair: str | None) -> pl.DataFrame:
+def _by_group(study: Study, blind: Blind, by: str | None, pair: str | None) -> pl.DataFrame:
+    task = blind.task
     groups, prompts = Groups(task, by), None if pair is None else Groups(task, pair)
     method = _METHODS[study.drawn or "random"][0] if can_correct(task, study.drawn) else None
-    table = pl.concat(_group_rows(own, groups, prompts, method) for own in measured(study, task, answers))
+    table = pl.concat(_group_rows(own, groups, prompts, method) for own in measured(study, blind))
     table = table.sort("group", maintain_order=True)
     names = groups.names.gather(table["group"])
     return table.drop("group") if by is None else table.with_columns(group=names)
@@ -140,22 +142,23 @@ def _group_rows(
     return table if question.labels is None else table.with_columns(label=question.labels.gather(column))
 
 
-def _whole(study: Study, task: Task, answers: Floats) -> pl.DataFrame:
+def _whole(study: Study, blind: Blind) -> pl.DataFrame:
+    task = blind.task
     drawn = (study.drawn or "random") if task.has_gold.any() and study.drawn != "hand-picked" else None
     table = pl.concat(
         # A tag's share is that of its "yes".
-        _for_question(votes, own, drawn)[int(votes.tag is not None) :]
-        for votes, own in questions_of(task, answers)
+        _for_question(votes, own, tally, drawn)[int(votes.tag is not None) :]
+        for votes, own, tally in tallied(blind)
     )
     return table.with_columns(label=task.classes)
 
 
-def _for_question(votes: Votes, predicted: Floats, drawn: str | None) -> pl.DataFrame:
+def _for_question(votes: Votes, predicted: Floats, tally: Floats, drawn: str | None) -> pl.DataFrame:
     # Gold drawn class by class is a set apart, whose mix says nothing of the items'.
-    counted = (votes.per_item > 0) & ~(votes.has_gold & (drawn == "by-class"))
-    raw = shares(votes.tally()[counted]).mean(axis=0) if counted.any() else np.full(votes.n_classes, np.nan)
+    counted = tally.any(axis=1) & ~(votes.has_gold & (drawn == "by-class"))
+    raw = shares(tally[counted]).mean(axis=0) if counted.any() else np.full(votes.n_classes, np.nan)
     nothing = np.full(votes.n_classes, np.nan)
-    uncorrected = mean_of(decided_shares(votes, predicted))
+    uncorrected = mean_of(decided_shares(votes, predicted, tally))
     method, estimate = "uncorrected", rates.Shares(uncorrected, nothing, nothing)
     if drawn and not np.isnan((corrected := _METHODS[drawn][1](predicted, votes.gold)).share).any():
         method, estimate = _METHODS[drawn][0], corrected

@@ -1,15 +1,16 @@
 """What rates and comparisons are made from: each item's score by a fit that saw no gold, and by the gold."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from crowdweave.core.errors import CrowdweaveError, listed
-from crowdweave.core.kind import Classed, Scaled, SingleChoice, needs, unsupported
-from crowdweave.core.labels import Labels, Task, with_tasks
+from crowdweave.core.kind import Classed, Scaled, SingleChoice, unsupported
+from crowdweave.core.labels import Labels, Task, Total, with_tasks
 from crowdweave.core.values import as_numbers, as_ratings
 from crowdweave.core.votes import Ratings, Votes
 from crowdweave.engine.run import Run
@@ -17,15 +18,16 @@ from crowdweave.kinds.registry import usual_kind
 from crowdweave.models.base import Model
 from crowdweave.numerics.arrays import Floats, leaders, ratio, row_sums, shares
 from crowdweave.pipeline.groups import having_inputs
-from crowdweave.pipeline.outcome import fit_model
+from crowdweave.pipeline.hidden_gold import changed, with_gold_back
+from crowdweave.pipeline.outcome import Blocks, fit_model
 from crowdweave.quality.cautions import subject
 from crowdweave.quality.checks import questions_of
 from crowdweave.quality.gold import looks_hand_picked
-from crowdweave.quality.means import Scores, unseen_error
+from crowdweave.quality.items import column
+from crowdweave.quality.means import Scores
+from crowdweave.quality.score_scale import Scale, scale_of
 
 Drawn = Literal["random", "by-class", "by-answer", "hand-picked"]
-# In a kind's usual distances. Farther labels are drawn in, so that one slip cannot blow up every interval.
-_FAR = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,8 @@ class Study:
     drawn: Drawn | None
     mean: bool
     """Whether classes that are numbers give their mean, and not their shares."""
+    blocks: Blocks
+    """Where the labels lie. Wherever that is, `labels` has every item."""
 
     def gives_mean(self, task: Task) -> bool:
         if isinstance(task.kind, SingleChoice):
@@ -57,9 +61,20 @@ class Measured(NamedTuple):
     """Likewise for the answers, with gold in their place where there is any."""
 
 
-def blind_answers(
-    study: Study, verb: str, inputs: Mapping[str, str | None]
-) -> tuple[list[tuple[Task, Any]], list[str]]:
+class Blind(NamedTuple):
+    """A task, with what its labels say when the gold is hidden. The labels themselves must not be read."""
+
+    task: Task
+    answers: Any
+    tallies: tuple[Floats, ...]
+    """For each question with classes."""
+    raw_mean: Floats | None
+    """By item, where the task gives its mean."""
+    scale: Scale | None
+    is_hand_picked: bool
+
+
+def blind_answers(study: Study, verb: str, inputs: Mapping[str, str | None]) -> tuple[list[Blind], list[str]]:
     """Fit without the gold. Gives each task that the verb takes with its answers, and notes on the rest."""
     tasks = [task.without_gold_labels() for task in study.labels.tasks]
     taken = [t for t in tasks if (isinstance(t.kind, Classed) and len(t.classes)) or study.gives_mean(t)]
@@ -75,16 +90,42 @@ def blind_answers(
     taken, notes = having_inputs(taken, inputs)
     if others:
         notes.append(f"{subject(others)} has neither classes nor numbers, and is left out.")
-    blind = fit_model(
-        with_tasks(study.labels, (task.without_gold() for task in tasks)), study.model, study.run
+    labels, blocks = changed(study.labels, study.blocks, _without_gold)
+    totals = fit_model(labels, study.model, study.run, blocks).totals
+    return blocks.together([partial(_blind, study, t, totals[t.layout.task]) for t in taken]), notes
+
+
+def _without_gold(task: Task) -> Task:
+    return task.without_gold_labels().without_gold()
+
+
+def _blind(study: Study, task: Task, total: Total) -> Blind:
+    total, gives_mean = with_gold_back(total, task), study.gives_mean(task)
+    scale = scale_of(task, total) if gives_mean else None
+    return Blind(task, *column(total, _said, gives_mean), scale, looks_hand_picked(task, total))
+
+
+def _said(task: Task, answers: Any, gives_mean: bool) -> tuple[Any, tuple[Floats, ...], Floats | None]:
+    tallies = tuple(own.tally() for own in task.questions if isinstance(own, Votes))
+    if not gives_mean:
+        return answers, tallies, None
+    return (
+        answers,
+        tallies,
+        ratio(task.layout.by_item(as_ratings(task.values)[task.label]), task.layout.per_item),
     )
-    return [(task, fit.answers) for task, fit in zip(tasks, blind.fits, strict=True) if task in taken], notes
 
 
-def measured(study: Study, task: Task, answers: Any) -> list[Measured]:
-    if study.gives_mean(task):
-        return [_mean(task, answers, study.drawn)]
-    return [_shares(task, votes, own, study.drawn) for votes, own in questions_of(task, answers)]
+def tallied(blind: Blind) -> Iterator[tuple[Votes, Floats, Floats]]:
+    """Give each question with classes, its probabilities and its tally."""
+    for question, tally in zip(questions_of(blind.task, blind.answers), blind.tallies, strict=True):
+        yield *question, tally
+
+
+def measured(study: Study, blind: Blind) -> list[Measured]:
+    if study.gives_mean(blind.task):
+        return [_mean(blind, study.drawn)]
+    return [_shares(blind.task, *question, study.drawn) for question in tallied(blind)]
 
 
 def can_correct(task: Task, drawn: Drawn | None) -> bool:
@@ -92,9 +133,9 @@ def can_correct(task: Task, drawn: Drawn | None) -> bool:
     return drawn in (None, "random") or (drawn == "by-answer" and isinstance(task.kind, Classed))
 
 
-def doubt_about_gold(task: Task, drawn: Drawn | None) -> str:
+def doubt_about_gold(blind: Blind, drawn: Drawn | None) -> str:
     """Say why gold that is taken as random may not be, in a sentence that lacks its subject. Or nothing."""
-    if drawn in (None, "random") and looks_hand_picked(task):
+    if drawn in (None, "random") and blind.is_hand_picked:
         return (
             "has gold that looks hand-picked: workers disagree on it much more or less than on the other "
             "items. If it was not drawn at random, the interval does not hold."
@@ -138,22 +179,22 @@ def _with_disputed_gold(task: Task) -> Task:
     )
 
 
-def _shares(task: Task, votes: Votes, predicted: Floats, drawn: Drawn | None) -> Measured:
+def _shares(task: Task, votes: Votes, predicted: Floats, tally: Floats, drawn: Drawn | None) -> Measured:
     truth = np.where(votes.has_gold[:, None], votes.gold[:, None] == np.arange(votes.n_classes), np.nan)
-    raw = np.where(votes.per_item[:, None] > 0, shares(votes.tally()), np.nan)
+    raw = np.where(tally.any(axis=1, keepdims=True), shares(tally), np.nan)
     stratum = predicted.argmax(axis=1) * (drawn == "by-answer")
     # A tag's share is that of its "yes".
     labels, shown = (
         (task.classes, slice(None)) if votes.tag is None else (pl.Series([votes.tag]), slice(1, 2))
     )
     scores = Scores(predicted[:, shown], truth[:, shown], stratum)
-    return Measured(labels, scores, raw[:, shown], decided_shares(votes, predicted)[:, shown])
+    return Measured(labels, scores, raw[:, shown], decided_shares(votes, predicted, tally)[:, shown])
 
 
-def decided_shares(votes: Votes, predicted: Floats) -> Floats:
+def decided_shares(votes: Votes, predicted: Floats, tally: Floats) -> Floats:
     """Count each answer in full. With few workers and no gold, probabilities lie too near the middle."""
     decided = votes.with_gold_fixed(shares(leaders(predicted).astype(float)))
-    return np.where(((votes.per_item > 0) | votes.has_gold)[:, None], decided, np.nan)
+    return np.where((tally.any(axis=1) | votes.has_gold)[:, None], decided, np.nan)
 
 
 def mean_of(table: Floats) -> Floats:
@@ -161,19 +202,18 @@ def mean_of(table: Floats) -> Floats:
     return ratio(np.nansum(table, axis=0), (~np.isnan(table)).sum(axis=0))
 
 
-def _mean(task: Task, answers: Any, drawn: Drawn | None) -> Measured:
-    values, truth = as_ratings(task.values), as_numbers(task.gold).to_numpy()
-    given, stratum, bounds = values[task.label], np.zeros(len(truth), int), (-np.inf, np.inf)
-    raw = ratio(task.layout.by_item(given), task.layout.per_item)
+def _mean(blind: Blind, drawn: Drawn | None) -> Measured:
+    task, answers, tallies, raw, scale, _ = blind
+    assert raw is not None and scale is not None
+    truth = as_numbers(task.gold).to_numpy()
+    stratum, bounds = np.zeros(len(truth), int), (-np.inf, np.inf)
     if isinstance(task.kind, Classed):
+        values = as_ratings(task.values)
         predicted, bounds = row_sums(answers * values), (values.min(), values.max())
         stratum = answers.argmax(axis=1) * (drawn == "by-answer")
-        decided = row_sums(decided_shares(task.votes, answers) * values)
+        decided = row_sums(decided_shares(task.votes, answers, tallies[0]) * values)
     else:
-        centre, reach = needs(task, Scaled, "rate").usual_range(task)
-        given = given.clip(centre - _FAR * reach, centre + _FAR * reach)
-        predicted = task.kind.decide(task, answers).label.fill_null(centre).to_numpy()
+        predicted = task.kind.decide(task, answers).label.fill_null(scale.centre).to_numpy()
         decided = np.where(task.has_gold | np.isnan(raw), truth, predicted)
-    error_size = unseen_error(np.concatenate([given, truth[task.has_gold]]))
-    scores = Scores(predicted[:, None], truth[:, None], stratum, error_size, bounds)
+    scores = Scores(predicted[:, None], truth[:, None], stratum, scale.error_size, bounds)
     return Measured(None, scores, raw[:, None], decided[:, None])

@@ -142,6 +142,11 @@ def in_one_block(total: Total, most_labels: int) -> Task:
     return named_in(total, ids_in(total).gather_every(sum(sizes) // most_labels + 1))
 
 
+def has_repeats(total: Total) -> bool:
+    """Whether any worker has several labels on one item."""
+    return bool(total(_n_repeats))
+
+
 def rows_of(task: Task, ids: pl.Series) -> Ints:
     """Find those of the items that are in this block."""
     return np.flatnonzero(task.items.is_in(ids.implode()).to_numpy()) if len(ids) else np.zeros(0, int)
@@ -171,6 +176,10 @@ def _itself(task: Task, _: Any) -> Task:
 
 def _n_labels(task: Task, _: Any) -> int:
     return task.layout.n_labels
+
+
+def _n_repeats(task: Task, _: Any) -> int:
+    return task.layout.n_labels - int(task.layout.workers_per_item.sum())
 
 
 def _on_named(task: Task, held: Any, ids: pl.Series, function: Callable[..., Any], *arguments: Any) -> Any:

@@ -96,11 +96,25 @@ def unseen_error(values: Floats) -> float:
     A judge may take one group's worst replies for usual ones, so it reaches from the mean to the farthest
     score. It is never under the root mean square of the gap between two scores that differ.
     """
-    _, counts = np.unique(values, return_counts=True)
-    if len(counts) < 2:
+    return unseen_error_among(spread_of(*np.unique(values, return_counts=True)))
+
+
+def spread_of(values: Floats, times: Ints) -> list[tuple[float, ...]]:
+    """Sum up distinct scores in one row, if there are any. The rows of scores that all differ may be joined."""
+    if not len(values):
+        return []
+    mean = (values * times).sum() / (n := times.sum())
+    return [(n, mean, (times * (values - mean) ** 2).sum(), (times**2.0).sum(), values.min(), values.max())]
+
+
+def unseen_error_among(spreads: Sequence[tuple[float, ...]]) -> float:
+    sizes, means, squares, ties, lows, highs = np.reshape(spreads, (-1, 6)).T
+    if not len(sizes) or lows.min() == highs.max():
         return np.nan
-    gap = np.sqrt(2 * values.var() / (1 - ((counts / len(values)) ** 2).sum()))
-    return float(max(gap, np.abs(values - values.mean()).max()))
+    mean = (sizes * means).sum() / (n := sizes.sum())
+    variance = (squares + sizes * (means - mean) ** 2).sum() / n
+    gap = np.sqrt(2 * variance / (1 - ties.sum() / n**2))
+    return float(max(gap, mean - lows.min(), highs.max() - mean))
 
 
 def _mean(table: Floats, weight: Floats) -> Floats:

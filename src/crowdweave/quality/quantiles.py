@@ -1,7 +1,7 @@
 """An exact quantile of numbers that lie in blocks, of which only a few ever leave theirs."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,6 +9,13 @@ from crowdweave.core.labels import Task, Total
 from crowdweave.numerics.arrays import Floats, Ints
 
 _MARKS = 1000
+_PRIME = 1_000_003
+
+
+class Counted(NamedTuple):
+    key: Ints
+    value: Floats
+    times: Ints
 
 
 def quantile_of(total: Total, numbers: Callable[[Task, Any], Floats], share: float) -> float | None:
@@ -26,6 +33,21 @@ def quantile_of(total: Total, numbers: Callable[[Task, Any], Floats], share: flo
     values, up_to = _running(parts)
     places = np.searchsorted(n_below + up_to, [rank + 1, min(rank + 2, n)])
     return float(np.quantile(values[places], beyond))
+
+
+def distinct(total: Total, numbers: Callable[..., Floats], *arguments: Any) -> Total:
+    """Have the blocks hold their distinct `numbers` as `Counted`, each number in one block only."""
+    return total.dealt(_counted, numbers, *arguments).then(_merged)
+
+
+def _counted(task: Task, held: Any, numbers: Callable[..., Floats], *arguments: Any) -> Counted:
+    value, count = np.unique(numbers(task, held, *arguments) + 0.0, return_counts=True)
+    return Counted(value.view(np.int64) % _PRIME, value, count)
+
+
+def _merged(_: Task, own: Counted) -> Counted:
+    value, first, which = np.unique(own.value, return_index=True, return_inverse=True)
+    return Counted(own.key[first], value, np.bincount(which, own.times, len(value)).astype(int))
 
 
 def _ordered(task: Task, held: Any, numbers: Callable[[Task, Any], Floats]) -> Floats:
