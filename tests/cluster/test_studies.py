@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 import crowdweave as cw
 from crowdweave.cluster import shuffle
-from tests.cluster.support import scattered
+from tests.cluster.support import assert_same, scattered
 
 pytestmark = pytest.mark.filterwarnings("ignore::crowdweave.CrowdweaveWarning")
 CLOSE = {"rel_tol": 1e-6, "abs_tol": 1e-7}
@@ -22,7 +22,7 @@ def crowd(kind):
     said = np.vstack([SIGNAL[item] + rng.normal(size=(320, 2)) * (0.2 + worker[:, None] / 5), SIGNAL[:80]])
     label = {
         "class": np.digitize(said[:, 0], [-0.5, 0.5]),
-        "number": np.r_[99, said[1:, 0].round(2)],
+        "number": said[:, 0].round(2),
         "tags": ["|".join(np.array([*"ab"])[row > 0]) or "c" for row in said],
     }[kind]
     table = pl.DataFrame({"item": np.r_[item, :80], "worker": np.r_[worker, [-1] * 80], "label": label})
@@ -63,7 +63,43 @@ def test_rates_and_differences(both, kind):
 
 def test_later_gold_may_bring_a_class_or_turn_scores_into_numbers(both):
     labels, gold = crowd("class")
-    results = both(labels, model="auto")
+    results = both(labels)
     assert_alike(results, lambda own: cw.rate(own, gold.with_columns(pl.col("label") - 1), mean=True))
     assert_alike(results, lambda own: cw.rate(own, gold.with_columns(pl.col("label") + 0.5), mean=True))
     assert_alike(results, lambda own: cw.panels(own, gold.with_columns(pl.col("label").replace(2, -1))))
+
+
+@pytest.mark.parametrize("kind", ["class", "number"])
+def test_a_judge_is_tested_and_a_constant_answer_too(both, kind):
+    results = both(crowd(kind)[0], kind=kind)
+    assert_alike(results, lambda own: cw.substitute(own, 0, epsilon=0.9))
+    with pytest.warns(cw.CrowdweaveWarning, match="Always saying"):
+        cw.substitute(results[0], 0, epsilon=0.9)
+
+
+@pytest.mark.parametrize("kind", ["class", "number"])
+def test_training_needs_only_a_row_an_item(both, kind):
+    spread, alone = both(*crowd(kind), kind=kind)
+    for model in "answers", "majority", "all-in-one":
+        one, other = (cw.train(own, SIGNAL, model, penalty=1) for own in (spread, alone))
+        assert one.coef_ == pytest.approx(other.coef_, abs=1e-6)
+        assert one.notes_ == other.notes_
+    with pytest.warns(cw.CrowdweaveWarning, match="does without 'personal'"):
+        assert "personal" not in cw.train(spread, SIGNAL).blend_
+    with pytest.raises(cw.CrowdweaveError, match="Choose from 'auto', 'answers'"):
+        cw.train(spread, SIGNAL, "personal")
+
+
+@pytest.mark.parametrize(
+    "kind", ["class", *(pytest.param(k, marks=pytest.mark.slow) for k in ("number", "tags"))]
+)
+def test_features_are_weighed_and_answer_new_items(both, kind):
+    labels, gold = crowd(kind)
+    # Gold items with the very same labels could swap their folds.
+    labels = labels.with_columns((pl.col("worker") + pl.col("item")) % 29)
+    settled = gold.head(2).with_columns(item=pl.Series([1, 85]))
+    results = both(labels, gold, kind=kind, features=SIGNAL, settled=settled)
+    assert_same(*results)
+    assert results[0].dataset["source"][84:86].to_list() == ["model", "settled"]
+    for verb in lambda own: own.explain(11), lambda own: own.acceptance(0.1), lambda own: cw.plan(own, 9):
+        assert_alike(results, verb)

@@ -7,7 +7,8 @@ import pytest
 from scipy.stats import false_discovery_control, ttest_1samp
 
 import crowdweave as cw
-from crowdweave.quality.substitution import contest_of, n_discoveries
+from crowdweave.core.total import at_hand
+from crowdweave.quality.substitution import Sides, contest_of, n_discoveries
 from tests.support import panel
 
 
@@ -53,7 +54,7 @@ def test_it_equals_the_definition(kind):
     (task,) = cw.aggregate(labels, kind=kind)._outcome.labels.tasks
     is_judge, judged = task.layout.worker == 0, np.full(len(task.items), -1)
     judged[task.layout.item[is_judge]] = task.label[is_judge]
-    assert contest_of(task, ~is_judge, judged, 0.15).p_value == pytest.approx(p_values)
+    assert contest_of(at_hand(task, Sides(~is_judge, judged)), 0.15).p_value == pytest.approx(p_values)
     row = cw.substitute(labels.reverse(), 0, epsilon=0.15, kind=kind).row(0, named=True)
     assert 0 < row["winning_rate"] == np.mean(false_discovery_control(p_values, method="by") <= 0.05) < 1
     assert row["advantage"] == pytest.approx(

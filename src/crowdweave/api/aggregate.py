@@ -80,12 +80,15 @@ def aggregate(
         given = declare(given, kind, classes, known, decisions, settles_later=late is not None)
         outcome = run_job(Job(given, models, run, stages_of(history, features, late)))
     else:
+        from crowdweave.cluster.agreement import Declared
         from crowdweave.cluster.folder import Folder, folder_of
         from crowdweave.cluster.job import run_on_cluster
 
         folder = labels if isinstance(labels, Folder) else folder_of(labels, *rules_before(kind))
-        stages = stages_of(history, features)
-        declared = gold, as_table(settled), kind, classes
+        declared, stages = (
+            Declared(gold, as_table(settled), kind, classes, features),
+            partial(stages_of, history),
+        )
         outcome, built = run_on_cluster(client, folder, declared, models, run, stages, output)
     warn(*outcome.warnings)
     return Result(outcome, built)

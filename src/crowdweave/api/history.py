@@ -76,7 +76,7 @@ class History:
         run = Run(progress=progress or ignore_progress)
         with ExitStack() as held:
             if isinstance(labels, Result):
-                outcome = held.enter_context(outcome_of(labels, gold, kind, classes, anywhere=True).opened())
+                outcome = held.enter_context(outcome_of(labels, gold, kind, classes).opened())
                 job = Job(outcome.labels, [Auto()], run, blocks=outcome.blocks)
             else:
                 with told_to(progress):

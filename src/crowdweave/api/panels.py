@@ -60,7 +60,7 @@ def checked(
         given = labels_of(labels, kind)
         yield declare(given, kind, classes, load_gold(gold, given.column_names, given)), ONE_BLOCK
         return
-    with outcome_of(labels, kind, classes, anywhere=True).opened() as outcome:
+    with outcome_of(labels, kind, classes).opened() as outcome:
         given = with_gold_as_given(outcome.with_every_item())
         given = declare(given, None, orders_of(given), load_gold(gold, given.column_names, given))
         yield given, told_of(outcome.blocks, given)

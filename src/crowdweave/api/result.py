@@ -253,14 +253,11 @@ def _by_item(build: Callable[[Outcome], pl.DataFrame]) -> Callable[[Outcome], pl
     return lambda outcome: outcome.by_item(build)
 
 
-def outcome_of(result: Result, *declarations: object, anywhere: bool = False) -> Outcome:
-    """Open a result that was given in place of labels, and so must come with no gold, kind or classes.
-
-    Unless its labels may lie `anywhere`, a cluster's is refused.
-    """
+def outcome_of(result: Result, *declarations: object) -> Outcome:
+    """Open a result that was given in place of labels, and so must come with no gold, kind or classes."""
     if any(own is not None for own in declarations):
         raise CrowdweaveError("A Result has its gold, kind and classes already. Give them to aggregate.")
-    return result._found if anywhere else result._outcome
+    return result._found
 
 
 class _Details(Mapping[str, Table]):

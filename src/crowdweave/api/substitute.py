@@ -6,6 +6,7 @@ from crowdweave.api.read import ids_of, labels_of
 from crowdweave.api.result import Result, outcome_of
 from crowdweave.core.errors import CrowdweaveError
 from crowdweave.encoding.declarations import Classes, Kinds, declare
+from crowdweave.pipeline.outcome import ONE_BLOCK
 from crowdweave.pipeline.substitution import substitution_of
 from crowdweave.writers.frames import Table, styled
 
@@ -37,7 +38,9 @@ def substitute(
     if not (named := ids_of(judges)):
         raise CrowdweaveError("Name the workers that are judges, with judges= (--judge).")
     if isinstance(labels, Result):
-        given = outcome_of(labels, kind, classes).labels
+        with outcome_of(labels, kind, classes).opened() as outcome:
+            table = substitution_of(given := outcome.labels, outcome.blocks, named, float(epsilon))
     else:
         given = declare(labels_of(labels, kind), kind, classes)
-    return styled(substitution_of(given, named, float(epsilon)), given.style)
+        table = substitution_of(given, ONE_BLOCK, named, float(epsilon))
+    return styled(table, given.style)

@@ -8,6 +8,7 @@ import numpy as np
 from crowdweave.certify.frozen import Frozen
 from crowdweave.numerics.arrays import Bools, Floats, Ints, offsets_of
 from crowdweave.quality.acceptance import Screening
+from crowdweave.quality.answers import doubted
 
 
 class Disputes(NamedTuple):
@@ -39,8 +40,7 @@ def _disputed(own: Screening) -> Bools:
     task, layout = own.task, own.task.layout
     first = task.label[offsets_of(layout.per_item)[layout.item]]
     differ = np.bincount(layout.item[task.label != first], minlength=len(task.items)) > 0
-    is_doubted = False if own.fit.doubted is None else own.fit.doubted
-    return np.asarray((differ | is_doubted | ~own.whole.is_open) & ~task.is_fixed)
+    return np.asarray((differ | doubted(task) | ~own.whole.is_open) & ~task.is_fixed)
 
 
 def _doubt(own: Screening) -> Floats:

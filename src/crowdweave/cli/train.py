@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import crowdweave as cw
+from crowdweave.cli.cluster import may_use_cluster
 from crowdweave.cli.completion import names_in
 from crowdweave.cli.help import CommandWithHelp
 from crowdweave.cli.model_options import (
@@ -36,6 +37,7 @@ _SOURCES = {
 
 
 @click.command(cls=CommandWithHelp, examples=("labels.csv --features items.csv -o model.zip",))
+@may_use_cluster
 @reads_labels
 @click.option("--features", metavar="FILE", help="A table with an item column, or a .npy or .npz matrix.")
 @click.option(
@@ -88,6 +90,8 @@ def train(
     out: Path,
     history: "cw.History | None",
     remember: Remember,
+    client: object = None,
+    output: str | None = None,
     **options: Any,
 ) -> None:
     """Train a classifier straight from the noisy labels.
@@ -106,7 +110,7 @@ def train(
     kinds, declared = declarations(kind, classes)
     with progress_bar() as progress:
         fitting = {"history": history, "seed": options["seed"], "progress": progress, "settled": settled}
-        result = cw.aggregate(labels, gold, "auto", kinds, declared, **fitting)
+        result = cw.aggregate(labels, gold, "auto", kinds, declared, client=client, output=output, **fitting)
         wanted = True if embedding == "default" else embedding
         estimator = train(result, task=learn, embedding=wanted, progress=progress, **options)
     estimator.save(out)

@@ -22,8 +22,15 @@ from crowdweave.readers.options import Options, Source
 from crowdweave.readers.readings import in_a_line
 from crowdweave.readers.repeats import as_repeats
 
-Declared = tuple[object, object, Kinds, Classes]
-"""The gold, the settled answers, the kinds and the classes, as the user gave them."""
+
+class Declared(NamedTuple):
+    """As the user gave them."""
+
+    gold: object
+    settled: object
+    kind: Kinds
+    classes: Classes
+    features: object = None
 
 
 class Surveyed(NamedTuple):
@@ -46,7 +53,7 @@ def agreed(
     cluster: Cluster, read: Surveyed, whole: Source, options: Options, rules: Rules, declared: Declared
 ) -> tuple[Labels, list[Future]]:
     """Make the skeleton, and recode the blocks to it. `whole` is all the files as a source with no rows."""
-    (blocks, found), (*sources, kind, classes) = read, declared
+    (blocks, found), (*sources, kind, classes, features) = read, declared
     labels, spelled = skeleton.skeleton(found, whole, options, rules)
     known = [load_gold(own, labels.column_names, labels) for own in sources]
     if len(found.gold) or any(table is not None for table in known):
@@ -63,7 +70,8 @@ def agreed(
     warn(*whole.warnings, *found.reading.warnings, *doubts, depth=4)
     labels = with_tasks(labels, labels.tasks, *doubts)
     labels = skeleton.with_kinds(labels, spelled, for_each_task(kind, labels, "kind"))
-    labels, codes = skeleton.bare(declare(labels, kind, classes, *known), spelled)
+    labels = declare(labels, kind, classes, *known, settles_later=features is not None)
+    labels, codes = skeleton.bare(labels, spelled)
     return labels, cluster.each(blocks, skeleton.recoded, labels, codes)
 
 

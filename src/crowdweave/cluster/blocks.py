@@ -11,6 +11,7 @@ from crowdweave.cluster.by_item import Build, common_to_blocks, on_block, part_o
 from crowdweave.cluster.lockstep import together
 from crowdweave.cluster.outlines import outlines
 from crowdweave.cluster.remote import Cluster, Future
+from crowdweave.cluster.settling import decided
 from crowdweave.cluster.skeleton import Block
 from crowdweave.cluster.totals import total_of
 from crowdweave.core.excerpts import in_order, with_items_of, without_labels
@@ -50,6 +51,9 @@ class DaskBlocks(Blocks):
             outcome, part_of, schema_of(outcome, build, *arguments), build, *arguments
         )
         return pl.concat(parts, how="diagonal").sort("task", "item", maintain_order=True)
+
+    def decided(self, outcome: Outcome, decisions: pl.DataFrame | None) -> Outcome:
+        return decided(outcome, decisions)
 
     def with_every_item(self, task: Task) -> Task:
         return with_items_of(task, in_order(self.total(task)(_bare))[0])

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from crowdweave.cluster.skeleton import Block
-from crowdweave.core.fit import TaskFit, Weigher
+from crowdweave.core.fit import FromFeatures, Weigher
 from crowdweave.core.labels import Task, with_tasks
 from crowdweave.core.values import as_text
 from crowdweave.engine.run import Run
@@ -39,8 +39,8 @@ def on_block(block: Block, common: Outcome, function: Callable[..., Any], *argum
 
 def schema_of(skeleton: Outcome, build: Build, *arguments: Any) -> pl.Schema:
     """Give the whole table's columns. A block may lack some of the tasks, and with them their types."""
-    fits = tuple(_all_answered(*own) for own in skeleton.fitted)
-    return build(replace(skeleton, fits=fits), *arguments).schema
+    labels = with_tasks(skeleton.labels, map(_all_answered, skeleton.labels.tasks))
+    return build(replace(skeleton, labels=labels), *arguments).schema
 
 
 def part_of(block: Outcome, schema: pl.Schema, build: Build, *arguments: Any) -> pl.DataFrame:
@@ -50,8 +50,9 @@ def part_of(block: Outcome, schema: pl.Schema, build: Build, *arguments: Any) ->
     return pl.concat([schema.to_frame(), table], how="diagonal_relaxed").cast(schema)
 
 
-def _all_answered(task: Task, fit: TaskFit[Any]) -> TaskFit[Any]:
-    return replace(fit, predicted=np.ones(len(task.items), bool))
+def _all_answered(task: Task) -> Task:
+    every = np.ones(len(task.items), bool)
+    return replace(task, from_features=FromFeatures(every, ~every, np.ones(len(every))))
 
 
 def _weights(weigher: Weigher, task: Task, item: int) -> Floats:

@@ -72,8 +72,7 @@ def spread(
     cluster: Cluster, folder: Folder, scratch: Place, declared: Declared
 ) -> tuple[Labels, list[Future]]:
     """Read the folder into blocks on the nodes. Gives their skeleton, and the future of each `Block`."""
-    gold, settled, kind, classes = declared
-    declared = opened(gold), opened(settled), kind, classes
+    declared = declared._replace(gold=opened(declared.gold), settled=opened(declared.settled))
     files = list(map(OpaqueValue, folder.files.items()))
     cuts = cluster.each(files, pieces_of, folder.options, shuffle.BUCKET_ROWS, scratch)
     pieces = [piece for own in cluster.values(cuts) for piece in own]

@@ -1,6 +1,6 @@
 """A job on a cluster, from its files to its written tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
@@ -17,6 +17,7 @@ from crowdweave.models.base import Model
 from crowdweave.models.registry import MODELS, name_of
 from crowdweave.pipeline.job import Job, Stage, run_job
 from crowdweave.pipeline.outcome import Outcome
+from crowdweave.readers.gold import load_gold
 
 
 def run_on_cluster(
@@ -25,24 +26,29 @@ def run_on_cluster(
     declared: Declared,
     models: Sequence[Model],
     run: Run,
-    stages: Sequence[Stage],
+    stages_of: Callable[[object, pl.DataFrame | None], Sequence[Stage]],
     output: object,
 ) -> tuple[Outcome, dict[str, pl.DataFrame]]:
-    """Read the folder into blocks, run the job on them, and write its tables to `output`."""
-    _refuse_what_needs_one_process(models, stages)
+    """Read the folder into blocks, run the job on them, and write its tables to `output`.
+
+    `stages_of` takes the features, and the decisions that must wait for them.
+    """
+    _refuse_what_needs_one_process(models)
     output = output if isinstance(output, Output) else Output(output)
     with using(client, run) as cluster, destination(output.folder, folder.roots, output.names) as draft:
-        with fetched(declared[0]) as gold, fetched(declared[1]) as settled:
-            skeleton, futures = spread(cluster, folder, draft.scratch, (gold, settled, *declared[2:]))
-        outcome = run_job(Job(skeleton, models, run, stages, DaskBlocks(cluster, futures)))
+        with fetched(declared.gold) as gold, fetched(declared.settled) as settled:
+            skeleton, futures = spread(
+                cluster, folder, draft.scratch, declared._replace(gold=gold, settled=settled)
+            )
+            late = None if declared.features is None else load_gold(settled, skeleton.column_names, skeleton)
+        with fetched(declared.features) as features:
+            outcome = run_job(
+                Job(skeleton, models, run, stages_of(features, late), DaskBlocks(cluster, futures))
+            )
         return written(outcome, draft, output)
 
 
-def _refuse_what_needs_one_process(models: Sequence[Model], stages: Sequence[Stage]) -> None:
-    for name in filter(None, (stage.needs_labels_for for stage in stages)):
-        raise CrowdweaveError(
-            f"{name}= (--{name}) does not work on a cluster. Leave it out, or run on one machine."
-        )
+def _refuse_what_needs_one_process(models: Sequence[Model]) -> None:
     for refused in (one for one in models if not one.shardable):
         names = [name for name, model in MODELS.items() if model.shardable]
         raise CrowdweaveError(

@@ -20,12 +20,11 @@ from crowdweave.cluster.blocks import DaskBlocks
 from crowdweave.cluster.packing import Recipe, packed, unpacked
 from crowdweave.cluster.places import Place
 from crowdweave.cluster.remote import OpaqueValue, using
-from crowdweave.cluster.settling import checked, told
+from crowdweave.cluster.settling import decided
 from crowdweave.cluster.skeleton import Block
 from crowdweave.core.errors import CrowdweaveError
 from crowdweave.core.labels import Task, with_tasks
 from crowdweave.engine.run import Run
-from crowdweave.pipeline.hidden_gold import changed
 from crowdweave.pipeline.outcome import Blocks, Outcome
 from crowdweave.pipeline.questions import Details
 
@@ -102,12 +101,7 @@ class KeptBlocks(Blocks):
         return replace(self, changes=(*self.changes, (function, *arguments)))
 
     def decided(self, outcome: Outcome, decisions: pl.DataFrame | None) -> Outcome:
-        if decisions is None:
-            return outcome
-        with outcome.opened() as live:
-            labels, known = checked(live, decisions)
-        labels, blocks = changed(labels, self, told, known)
-        return replace(outcome, labels=labels, blocks=blocks)
+        return decided(outcome, decisions)
 
 
 def put_away(outcome: Outcome, store: Store) -> Outcome:

@@ -13,6 +13,7 @@ from crowdweave.core.labels import Labels, Task, with_tasks
 from crowdweave.core.values import pick, places
 from crowdweave.encoding.declarations import with_decisions
 from crowdweave.numerics.arrays import Ints
+from crowdweave.pipeline.hidden_gold import changed
 from crowdweave.pipeline.outcome import Outcome
 from crowdweave.quality.items import ids_in, named_in
 
@@ -28,7 +29,16 @@ class Known(NamedTuple):
     classes: pl.Series
 
 
-def checked(outcome: Outcome, decisions: pl.DataFrame) -> tuple[Labels, list[Known]]:
+def decided(outcome: Outcome, decisions: pl.DataFrame | None) -> Outcome:
+    if decisions is None:
+        return outcome
+    with outcome.opened() as live:
+        labels, known = _checked(live, decisions)
+    labels, blocks = changed(labels, outcome.blocks, _told, known)
+    return replace(outcome, labels=labels, blocks=blocks)
+
+
+def _checked(outcome: Outcome, decisions: pl.DataFrame) -> tuple[Labels, list[Known]]:
     """Give the skeleton with the decisions on its receipt, and what is now known of each task."""
     which = partial(_concerned, loose(decisions["item"]))
     named = with_tasks(
@@ -39,7 +49,7 @@ def checked(outcome: Outcome, decisions: pl.DataFrame) -> tuple[Labels, list[Kno
     return replace(outcome.labels, account=named.account), known
 
 
-def told(task: Task, known: Sequence[Known]) -> Task:
+def _told(task: Task, known: Sequence[Known]) -> Task:
     ids, gold, settled, classes = known[task.layout.task]
     rows = places(task.items, ids)
     return replace(

@@ -12,7 +12,7 @@ from crowdweave.core.labels import Task
 from crowdweave.core.values import factorise
 from crowdweave.numerics.arrays import Ints, compact, offsets_of, runs
 
-_BY_ITEM = "items", "gold", "settled", "disputed_gold", "texts", "inputs", "originals"
+_BY_ITEM = "items", "gold", "settled", "disputed_gold", "texts", "inputs", "originals", "from_features"
 _BY_LABEL = "time", "seconds", "particulars", "is_gold"
 
 

@@ -51,6 +51,17 @@ class HeldOut(NamedTuple):
     """For a kind that has none, two columns: each answer's confidence, and whether it is right."""
 
 
+class FromFeatures(NamedTuple):
+    """What a task's features said, by item."""
+
+    predicted: Bools
+    """The items that have an answer from their features, whether or not they have labels."""
+    doubted: Bools
+    """The items labelled once whose features speak against that label."""
+    part: Floats
+    """The factor by which features raised each probability, or each tag's odds. For numbers, their share."""
+
+
 class Distrust(NamedTuple):
     """Why none of a task's answers may be accepted unseen."""
 
@@ -122,12 +133,6 @@ class TaskFit(Generic[Answers]):
     """Further columns for the table of tasks."""
     weigh: Callable[[int], Floats] | None = None
     """How much each of an item's labels counted."""
-    predicted: Bools | None = None
-    """The items that have an answer from their features, whether or not they have labels."""
-    doubted: Bools | None = None
-    """The items labelled once whose features speak against that label."""
-    from_features: Floats | None = None
-    """The factor by which features raised each probability, or each tag's odds. For numbers, their share."""
     held_out: HeldOut | None = None
     record: RatingsRecord | None = None
     """What a history keeps of a task with numbers."""

@@ -151,7 +151,7 @@ class Classed(Kind):
 
     @abstractmethod
     def lifted(self, answers: Floats, lift: Floats) -> Floats:
-        """Add the evidence in `TaskFit.from_features` to answers that lack it."""
+        """Add the evidence in `FromFeatures.part` to answers that lack it."""
 
 
 class SingleChoice(Classed):

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from crowdweave.core.errors import counted, listed, unknown
+from crowdweave.core.fit import FromFeatures
 from crowdweave.core.kind import Kind, Scaled, SingleChoice
 from crowdweave.core.receipt import Receipt, noting
 from crowdweave.core.spelling import Spelling
@@ -88,6 +89,8 @@ class Task:
     """Like `gold`, for answers that fix their own items, and that no model or score may see."""
     disputed_gold: pl.Series | None = None
     """The part of `settled` that was given as gold."""
+    from_features: FromFeatures | None = None
+    """Set after the fit. It is kept with the items, wherever they lie."""
 
     @cached_property
     def classes(self) -> pl.Series:

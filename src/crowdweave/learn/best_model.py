@@ -10,7 +10,7 @@ from crowdweave.core.watching import step
 from crowdweave.engine.run import Run
 from crowdweave.learn.examples import Examples
 from crowdweave.learn.linear import Linear
-from crowdweave.learn.methods import METHODS, Method, Penalties
+from crowdweave.learn.methods import METHODS, TARGETS, Method, Penalties
 from crowdweave.learn.sharpening import fit_sharpening
 from crowdweave.learn.tuning import FEWEST_ITEMS, Folds, blend, first_guess, tune
 
@@ -50,7 +50,8 @@ def centred(examples: Examples) -> tuple[Examples, float]:
     ratings, centre = examples.labels, float(examples.answers.mean())
     assert isinstance(ratings, Ratings)
     ratings = replace(ratings, value=ratings.value - centre, gold=ratings.gold - centre)
-    return Examples(examples.features, ratings, examples.answers - centre), centre
+    digest = (own := examples.digested) and own._replace(table=own.table - centre)
+    return Examples(examples.features, ratings, examples.answers - centre, digest), centre
 
 
 def _fit(examples: Examples, settings: Settings, run: Run) -> Trained:
@@ -75,7 +76,8 @@ def _start(method: Method, guess: Penalties, settings: Settings) -> tuple[Penalt
 
 def _fit_blend(examples: Examples, settings: Settings, run: Run) -> Trained:
     """The soft answers' penalty is tuned, and sets the others'. A sum of linear models is a linear model."""
-    names = [name for name in METHODS if name != "latent-class" or not isinstance(examples.labels, Ratings)]
+    usable = METHODS if examples.knows_workers else TARGETS
+    names = [name for name in usable if name != "latent-class" or not isinstance(examples.labels, Ratings)]
     first, *others = methods = [Method(name, settings.solver, run.seed) for name in names]
     folds = Folds(examples, run)
     best, scores = tune(folds, first, *_start(first, first_guess(first, examples), settings))

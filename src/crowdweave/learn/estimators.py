@@ -20,7 +20,7 @@ from crowdweave.engine.run import Progress, Run, ignore_progress, seed_of
 from crowdweave.learn.best_model import Settings, fit_linear
 from crowdweave.learn.classifier_file import Fitted, write
 from crowdweave.learn.encoder import fit_encoder
-from crowdweave.learn.examples import Examples, labels_on
+from crowdweave.learn.examples import Examples
 from crowdweave.learn.inputs import Features, features_of
 from crowdweave.learn.linear import Linear
 from crowdweave.learn.losses import loss_for
@@ -270,7 +270,7 @@ def teach(
 ) -> None:
     """Fit to labels that are already coded and aggregated. Items without labels or gold teach nothing."""
     _match_lengths(features.shape[0], crowd)
-    known = np.flatnonzero((crowd.labels.per_item > 0) | crowd.labels.has_gold)
+    known = np.flatnonzero((crowd.per_item > 0) | crowd.labels.has_gold)
     if crowd.classes is not None and len(crowd.classes) < 2:
         raise CrowdweaveError(
             "The labels hold one class only, and a classifier needs two. Collect more labels."
@@ -280,7 +280,8 @@ def teach(
         features = features[known]
     with step("Preparing the features"):
         encoder, guesses = fit_encoder(features, estimator.standardize, estimator.embedding)
-        examples = Examples(encoder.encode(features), labels_on(crowd.labels, known), crowd.answers[known])
+        crowd = crowd.on(known)
+        examples = Examples(encoder.encode(features), crowd.labels, crowd.answers, crowd.digest)
     model: Linear | WrappedBase
     if estimator.base is None:
         settings = Settings(*(getattr(estimator, name) for name in Settings._fields))
@@ -288,7 +289,7 @@ def teach(
     else:
         method = "answers" if estimator.model == "auto" else estimator.model
         model, penalties, blend = fit_base(estimator.base, method, examples, run), None, {method: 1.0}
-    used = f"learned from {counted(examples.labels.n_labels, 'label')} on {counted(len(known), 'item')}"
+    used = f"learned from {counted(examples.n_labels, 'label')} on {counted(len(known), 'item')}"
     notes = *notes, *guesses, used
     estimator._fitted = Fitted(encoder, model, crowd.classes, crowd.workers, penalties, blend, notes)
 

@@ -1,14 +1,17 @@
 """Features as evidence about each item, from a model that never saw the item's own labels."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowdweave.core.fit import Estimates
+from crowdweave.core.excerpts import taken
+from crowdweave.core.fit import Estimates, HeldOut
 from crowdweave.core.votes import Ratings, Votes
 from crowdweave.engine.run import Run
 from crowdweave.learn.best_model import centred
 from crowdweave.learn.design import Matrix
+from crowdweave.learn.digest import Digest
 from crowdweave.learn.examples import Examples, labels_on
 from crowdweave.learn.methods import Method
 from crowdweave.learn.sharpening import fit_sharpening
@@ -25,15 +28,21 @@ class FeatureRows(NamedTuple):
     """The features of some of a task's items."""
 
     features: Matrix
-    items: Ints
-    """In rising order."""
+    has_row: Bools
+    """By item: whether it is one of them."""
     is_known: Bools
     """Which of them have labels or gold."""
     run: Run
     is_shrunk: bool
     """Whether the model drew its estimates toward their mean."""
-    blind: Any
-    """The answers with their own gold hidden, where the fit has a score on gold but held none out."""
+    blind: HeldOut | None
+    """The estimates with their own gold hidden, where the fit has a score on gold but held none out."""
+    digests: Sequence[Digest]
+    """Of each question's labels, for all the items."""
+
+    @property
+    def items(self) -> Ints:
+        return np.flatnonzero(self.has_row)
 
 
 class Weighed(NamedTuple):
@@ -56,13 +65,14 @@ def out_of_fold(examples: Examples, others: Matrix, run: Run) -> tuple[Floats, F
     return scores, method.learner(examples).fit(penalties, ROUGH).scores(others)
 
 
-def weigh_classes(votes: Votes, answers: Floats, rows: FeatureRows) -> Weighed:
+def weigh_classes(votes: Votes, answers: Floats, digest: Digest, rows: FeatureRows) -> Weighed:
     """Each class's probability rises or falls by what the features say of it."""
     known, unknown = rows.items[rows.is_known], rows.items[~rows.is_known]
-    examples = Examples(rows.features[rows.is_known], labels_on(votes, known), answers[known])
+    per_item, tally = digest = taken(digest, known)
+    examples = Examples(rows.features[rows.is_known], labels_on(votes, known), answers[known], digest)
     scores, further = out_of_fold(examples, rows.features[~rows.is_known], rows.run)
     sharpening = fit_sharpening(scores, examples.answers, np.full(len(known), 1 / len(known)))
-    lift, per_item, weighed = sharpening.lift(scores), examples.labels.per_item, answers.copy()
+    lift, weighed = sharpening.lift(scores), answers.copy()
     # Workers saw what the features describe, so the more labels there are, the less of it is news.
     part = np.ones(answers.shape)
     part[known] = lift ** (per_item.clip(1)[:, None] ** -0.5)
@@ -71,7 +81,7 @@ def weigh_classes(votes: Votes, answers: Floats, rows: FeatureRows) -> Weighed:
     part[unknown] = (weighed[unknown] / sharpening.base_rates).clip(1e-12)
 
     doubted, once = np.zeros(votes.n_items, bool), np.flatnonzero(per_item == 1)
-    said, chances = votes.label[votes.offsets[known[once]]], (lift * sharpening.base_rates)[once]
+    said, chances = tally[once].argmax(axis=1), (lift * sharpening.base_rates)[once]
     is_outdone = _CLEARLY * chances[np.arange(len(once)), said] < chances.max(axis=1)
     doubted[known[once]] = is_outdone & (lift[once, said] < 0.5)
     return Weighed(votes.with_gold_fixed(weighed), part, doubted)
@@ -87,7 +97,8 @@ def weigh_numbers(
     """
     known, unknown = rows.items[rows.is_known], rows.items[~rows.is_known]
     rated, reach, noise = _restored(answers, known, rows.is_shrunk)
-    examples = Examples(rows.features[rows.is_known], labels_on(ratings, known), rated[:, None])
+    digest = taken(rows.digests[0], known)
+    examples = Examples(rows.features[rows.is_known], labels_on(ratings, known), rated[:, None], digest)
     examples, centre = centred(examples)
     scores = out_of_fold(examples, rows.features[~rows.is_known], rows.run)
     predicted, further = (centre + own[:, 0] for own in scores)
@@ -102,7 +113,7 @@ def weigh_numbers(
     width[known], width[unknown] = reach * np.sqrt(1 - trust), Z * np.sqrt(error)
     part, doubted = np.zeros(ratings.n_items), np.zeros(ratings.n_items, bool)
     part[known], part[unknown] = trust, 1
-    doubted[known] = (ratings.per_item[known] == 1) & (misses**2 > _CLEARLY**2 * (error + noise))
+    doubted[known] = (digest.per_item == 1) & (misses**2 > _CLEARLY**2 * (error + noise))
     estimates = Estimates(value, value - width, value + width).with_gold_fixed(ratings.gold)
 
     unseen, (rated, _, noise) = blind.value.copy(), _restored(blind, known, rows.is_shrunk)

@@ -7,8 +7,10 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
+from crowdweave.core.excerpts import taken
 from crowdweave.core.votes import Ratings, Votes
 from crowdweave.learn.design import Matrix
+from crowdweave.learn.digest import Digest, digest_of
 from crowdweave.learn.losses import Loss, loss_for
 from crowdweave.numerics.arrays import Floats, Ints, offsets_of
 
@@ -21,6 +23,21 @@ class Examples:
     labels: Votes | Ratings
     answers: Floats
     """A column for each class, or one of numbers."""
+    digested: Digest | None = None
+    """It must be given if the labels lie on a cluster. `labels` then has only the items and their gold."""
+
+    @cached_property
+    def digest(self) -> Digest:
+        return self.digested or digest_of(self.labels)
+
+    @property
+    def n_labels(self) -> int:
+        return self.labels.n_labels or int(self.digest.per_item.sum())
+
+    @property
+    def knows_workers(self) -> bool:
+        """Whether it has the labels themselves."""
+        return self.labels.n_labels == self.n_labels
 
     @property
     def n_items(self) -> int:
@@ -38,7 +55,8 @@ class Examples:
 
     def only(self, items: Ints) -> "Examples":
         """Keep these items, given in rising order."""
-        return Examples(self.features[items], labels_on(self.labels, items), self.answers[items])
+        labels, digest = labels_on(self.labels, items), taken(self.digested, items)
+        return Examples(self.features[items], labels, self.answers[items], digest)
 
 
 def labels_on(labels: AnyLabels, items: Ints) -> AnyLabels:

@@ -15,7 +15,6 @@ from crowdweave.learn.latent import fit_latent_classes
 from crowdweave.learn.linear import Deviations, Linear
 from crowdweave.learn.problem import Problem, inner
 from crowdweave.learn.solvers import EXACT, solve
-from crowdweave.models.ratings import means, medians
 from crowdweave.numerics.arrays import Floats, Ints, shares
 
 _EM_STEP_TOLERANCE = 1e-2
@@ -41,12 +40,12 @@ def soft_answers(examples: Examples, seed: int) -> Targets:
 
 def majority(examples: Examples, seed: int) -> Targets:
     """Teach the majority's class, with ties falling at random as in the paper, or the median number."""
-    labels = examples.labels
+    labels, table = examples.labels, examples.digest.table
     if isinstance(labels, Ratings):
-        answers = np.where(labels.has_gold, labels.gold, medians(labels))[:, None]
+        answers = np.where(labels.has_gold, labels.gold, table[:, 1])[:, None]
     else:
         luck = np.random.default_rng(seed).random(examples.answers.shape)
-        answers = labels.with_gold_fixed(_certain((labels.tally() + luck).argmax(axis=1), labels.n_classes))
+        answers = labels.with_gold_fixed(_certain((table + luck).argmax(axis=1), labels.n_classes))
     return Targets(answers, np.ones(examples.n_items))
 
 
@@ -56,9 +55,9 @@ def _certain(classes: Ints, n_classes: int) -> Floats:
 
 def all_in_one(examples: Examples, seed: int) -> Targets:
     """Every label as an example of its own. An item's labels share a row, which leaves the optimum alone."""
-    labels = examples.labels
-    answers = np.nan_to_num(means(labels))[:, None] if isinstance(labels, Ratings) else shares(labels.tally())
-    return Targets(answers, labels.per_item.astype(float))
+    per_item, table = examples.digest
+    answers = np.nan_to_num(table[:, :1]) if isinstance(examples.labels, Ratings) else shares(table)
+    return Targets(answers, per_item.astype(float))
 
 
 TARGETS: dict[str, Callable[[Examples, int], Targets]] = {
@@ -66,7 +65,9 @@ TARGETS: dict[str, Callable[[Examples, int], Targets]] = {
     "majority": majority,
     "all-in-one": all_in_one,
 }
-METHODS = *TARGETS, "personal", "latent-class"
+BY_WORKER = "personal", "latent-class"
+"""The methods that need every label, with its worker."""
+METHODS = *TARGETS, *BY_WORKER
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Method:
 
         An item's labels repeat each other, so they count as fewer examples than they are.
         """
-        scaled = penalty * max(examples.labels.n_labels / examples.n_items, 1) ** 0.5
+        scaled = penalty * max(examples.n_labels / examples.n_items, 1) ** 0.5
         if self.name == "personal":
             return Penalties(scaled, scaled)
         return Penalties(scaled if self.name == "all-in-one" else penalty)

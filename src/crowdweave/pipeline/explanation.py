@@ -26,7 +26,7 @@ def explanation(outcome: Outcome, item: object, task_name: object) -> pl.DataFra
         where = "the labels" if task_name is None else f"task {task_name!r}"
         raise CrowdweaveError(f"There is no item {item!r} in {where}. Use an id from the table of answers.")
     table = pl.concat(parts, how="diagonal_relaxed")
-    if all(fit.predicted is None for fit in outcome.fits):
+    if all(task.from_features is None for task in outcome.labels.tasks):
         return table
     source = pl.when(pl.col("worker").is_null()).then(pl.lit("features")).otherwise(pl.lit("worker"))
     return table.with_columns(source=source)
@@ -51,9 +51,9 @@ def _rows(labels: Labels, task: Task, fit: TaskFit[Any], item: int) -> pl.DataFr
     weights = np.full(len(own), fit.weigh(item) if fit.weigh and len(own) and is_open else np.nan, float)
     about = {"task": np.full(len(own), layout.task), "item": layout.item[own]}
     said = {**about, "worker": layout.members[layout.worker[own]], "label": task.label[own]}
-    if fit.predicted is None or not (fit.predicted[item] and is_open):
+    if (heard := task.from_features) is None or not (heard.predicted[item] and is_open):
         return decoded(labels, {**said, "weight": weights})
-    label, weight, factor = needs(task, Learnable, "features=").weight_of_features(fit, item)
+    label, weight, factor = needs(task, Learnable, "features=").weight_of_features(fit, heard.part, item)
     row = {"task": layout.task, "item": item, "label": label, "weight": float(weight)}
     rows = {**said, "weight": weights * factor}, {k: np.array([v]) for k, v in row.items() if v is not None}
     return pl.concat([decoded(labels, columns) for columns in rows], how="diagonal")

@@ -32,27 +32,28 @@ def held_out(outcome: Outcome) -> list[HeldOut | None]:
     scored = {place: ids for place, ids in enumerate(outcome.each(_unscored)) if len(ids)}
     if sum(map(len, scored.values())) < FEWEST_GOLD:
         return found
-    halves, fits = _fitted_by_halves(outcome, scored)
-    blind = [own.each(partial(_rows_on, tasks, scored)) for own in fits]
-    for place, ids in scored.items():
-        task, lift = tasks[place], outcome.fits[place].from_features
-        items, is_first = places(ids, task.items), places(ids, halves[place]) != MISSING
-        table = _either(is_first, *(own[place] for own in blind))
-        found[place] = HeldOut(
-            items, table if lift is None else cast(Classed, task.kind).lifted(table, lift[items])
-        )
+    for place, own in _blind_rows(outcome, scored).items():
+        if (heard := tasks[place].from_features) is not None:
+            lifted = cast(Classed, tasks[place].kind).lifted(own.probabilities, heard.part[own.items])
+            own = own._replace(probabilities=lifted)
+        found[place] = own
     return found
 
 
-def blind_answers(outcome: Outcome, wanted: Collection[int]) -> dict[int, Any]:
-    """On one machine: these tasks' answers to every item, each made without its own gold."""
-    tasks = outcome.labels.tasks
-    halves, fits = _fitted_by_halves(outcome, {at: tasks[at].items.gather(tasks[at].scored) for at in wanted})
+def blind_answers(outcome: Outcome, wanted: Collection[int]) -> dict[int, HeldOut]:
+    """Give these tasks' answers to their labelled gold items, each made without its own gold."""
+    return _blind_rows(outcome, {at: ids_in(outcome.totals[at], attrgetter("scored")) for at in wanted})
+
+
+def _blind_rows(outcome: Outcome, scored: Ids) -> dict[int, HeldOut]:
+    tasks, (halves, fits) = outcome.labels.tasks, _fitted_by_halves(outcome, scored)
+    blind = [own.each(partial(_rows_on, tasks, scored)) for own in fits]
     return {
-        place: _either(
-            places(tasks[place].items, half) != MISSING, *(own.fits[place].answers for own in fits)
+        place: HeldOut(
+            places(ids, tasks[place].items),
+            _either(places(ids, halves[place]) != MISSING, *(own[place] for own in blind)),
         )
-        for place, half in halves.items()
+        for place, ids in scored.items()
     }
 
 
@@ -88,7 +89,7 @@ def _rows_on(tasks: Sequence[Task], scored: Ids, blind: Task, _: TaskFit[Any], t
 
 def _as_rows(task: Task, answers: Any) -> Any:
     """Reduce answers that are no table of numbers to what `HeldOut` keeps of them."""
-    if isinstance(task.kind, Classed):
+    if not isinstance(task.kind, Structured):
         return answers
     is_right = np.zeros(len(task.items))
     is_right[task.scored] = task.kind.score(task, answers, task.scored)["accuracy"]

@@ -26,9 +26,6 @@ class Job:
 class Stage:
     """Something that a job does around its fit. At each step the stages take their turns in order."""
 
-    needs_labels_for = ""
-    """The argument that asks for the stage, if it works only with all the labels in one process."""
-
     def before(self, job: Job) -> Job:
         return job
 

@@ -102,11 +102,12 @@ def _without_gold(task: Task) -> Task:
 def _blind(study: Study, task: Task, total: Total) -> Blind:
     total, gives_mean = with_gold_back(total, task), study.gives_mean(task)
     scale = scale_of(task, total) if gives_mean else None
-    return Blind(task, *column(total, _said, gives_mean), scale, looks_hand_picked(task, total))
+    answers, tallies, raw_mean = column(total, _said, gives_mean)
+    return Blind(task, answers, tallies, raw_mean, scale, looks_hand_picked(task, total))
 
 
 def _said(task: Task, answers: Any, gives_mean: bool) -> tuple[Any, tuple[Floats, ...], Floats | None]:
-    tallies = tuple(own.tally() for own in task.questions if isinstance(own, Votes))
+    tallies = tuple(votes.tally() for votes, _ in questions_of(task, answers))
     if not gives_mean:
         return answers, tallies, None
     return (
@@ -174,9 +175,7 @@ def with_gold_as_given(labels: Labels) -> Labels:
 def _with_disputed_gold(task: Task) -> Task:
     if task.disputed_gold is None:
         return task
-    return replace(
-        task, gold=task.disputed_gold.extend_constant(None, len(task.items) - len(task.disputed_gold))
-    )
+    return replace(task, gold=task.disputed_gold)
 
 
 def _shares(task: Task, votes: Votes, predicted: Floats, tally: Floats, drawn: Drawn | None) -> Measured:
@@ -204,7 +203,8 @@ def mean_of(table: Floats) -> Floats:
 
 def _mean(blind: Blind, drawn: Drawn | None) -> Measured:
     task, answers, tallies, raw, scale, _ = blind
-    assert raw is not None and scale is not None
+    assert raw is not None
+    assert scale is not None
     truth = as_numbers(task.gold).to_numpy()
     stratum, bounds = np.zeros(len(truth), int), (-np.inf, np.inf)
     if isinstance(task.kind, Classed):

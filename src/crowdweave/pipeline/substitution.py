@@ -1,17 +1,26 @@
 """The table that says whether each judge can stand in for the humans."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from crowdweave.core.errors import CrowdweaveError, counted, listed, unknown, warn
 from crowdweave.core.kind import Classed, Scaled
-from crowdweave.core.labels import Labels, Task
+from crowdweave.core.labels import Labels, Task, Total
 from crowdweave.core.values import MISSING, as_text, text_of
-from crowdweave.numerics.arrays import Bools
+from crowdweave.pipeline.outcome import Blocks
 from crowdweave.pipeline.tables import decoded
-from crowdweave.quality.substitution import FEWEST_ITEMS, Contest, contest_of
+from crowdweave.quality.items import has_repeats
+from crowdweave.quality.substitution import (
+    FEWEST_ITEMS,
+    Contest,
+    Sides,
+    always_saying,
+    commonest_of,
+    contest_of,
+)
 
 PASSED, FAILED, UNTESTED = "can stand in", "not shown", "not tested"
 _FEWEST_HUMANS, _ADVISED_HUMANS = 2, 3
@@ -26,7 +35,7 @@ _SCHEMA = {
 Row = dict[str, object]
 
 
-def substitution_of(labels: Labels, judges: Sequence[object], epsilon: float) -> pl.DataFrame:
+def substitution_of(labels: Labels, blocks: Blocks, judges: Sequence[object], epsilon: float) -> pl.DataFrame:
     """Test each judge on each task. Warns of those that cannot be tested, and refuses if none can."""
     names = as_text(labels.workers).to_list()
     for name in sorted(set(map(text_of, judges)) - set(names)):
@@ -34,10 +43,8 @@ def substitution_of(labels: Labels, judges: Sequence[object], epsilon: float) ->
     codes = sorted({names.index(text_of(judge)) for judge in judges})
     rows, doubted = [], dict[tuple[str, str], list[object]]()
     for task in labels.tasks:
-        worker = task.layout.members[task.layout.worker]
-        is_human = ~np.isin(worker, codes)
         for judge in codes:
-            row, said = _tested(task, is_human, worker == judge, epsilon)
+            row, said = _tested(task, blocks.total(task).then(_sides, codes, judge), epsilon)
             rows.append(row)
             for doubt in said:
                 doubted.setdefault((names[judge], doubt), []).append(task.name)
@@ -50,33 +57,41 @@ def substitution_of(labels: Labels, judges: Sequence[object], epsilon: float) ->
     return ids.with_columns(*pl.DataFrame(rows, _SCHEMA))
 
 
-def _tested(task: Task, is_human: Bools, is_judge: Bools, epsilon: float) -> tuple[Row, list[str]]:
+def _sides(task: Task, _: Any, judges: Sequence[int], judge: int) -> Sides:
+    worker, said = task.layout.members[task.layout.worker], np.full(len(task.items), MISSING)
+    said[task.layout.item[worker == judge]] = task.label[worker == judge]
+    return Sides(~np.isin(worker, judges), said)
+
+
+def _judged(task: Task, sides: Sides) -> tuple[int, int]:
+    """Count the items that the judge labelled, and those of the humans' that it skipped."""
+    is_judged = sides.said != MISSING
+    return int(is_judged.sum()), int(((task.layout.by_item(sides.is_human) > 1) & ~is_judged).sum())
+
+
+def _tested(task: Task, sides: Total, epsilon: float) -> tuple[Row, list[str]]:
     """Give one judge's row, and the reasons to doubt it."""
-    layout = task.layout
     if not isinstance(task.kind, Classed | Scaled):
         return _untested(f"The test does not take {task.kind.noun}.")
-    if (layout.workers_per_item < layout.per_item).any():
+    if has_repeats(sides):
         return _untested("A worker has several labels on one item. Use repeats='last' (--repeats last).")
-    said = np.full(len(task.items), MISSING)
-    said[layout.item[is_judge]] = task.label[is_judge]
-    contest = contest_of(task, is_human, said, epsilon)
+    contest, (n_judged, n_skipped) = contest_of(sides, epsilon), sides(_judged)
     n_humans = len(contest.p_value)
     if n_humans < _FEWEST_HUMANS:
         return _untested(
             f"The test needs {_FEWEST_HUMANS} humans, and better {_ADVISED_HUMANS}, who each share "
             f"{FEWEST_ITEMS} items with the judge and another human. It has {n_humans}, of "
             f"{counted(n_humans + contest.n_untested, 'human')}. The judge labelled "
-            f"{counted(int(is_judge.sum()), 'item')}: have it and three people label the same 50 to 100."
+            f"{counted(n_judged, 'item')}: have it and three people label the same 50 to 100."
         )
-    n_skipped = np.count_nonzero((layout.by_item(is_human) > 1) & (said == MISSING))
-    doubts = _doubts(task, is_human, said != MISSING, contest, epsilon)
+    doubts = _doubts(sides, contest, epsilon)
     row: Row = {
         "verdict": PASSED if contest.is_passed else FAILED,
         "winning_rate": contest.n_won / n_humans,
         "advantage": contest.advantage.mean(),
         "n_humans": n_humans,
         "n_items": contest.n_items,
-        "evidence": " ".join([_evidence(contest, epsilon, int(n_skipped)), *doubts]),
+        "evidence": " ".join([_evidence(contest, epsilon, n_skipped), *doubts]),
     }
     return row, doubts
 
@@ -103,18 +118,16 @@ def _evidence(contest: Contest, epsilon: float, n_skipped: int) -> str:
     return text
 
 
-def _doubts(task: Task, is_human: Bools, is_judged: Bools, contest: Contest, epsilon: float) -> list[str]:
+def _doubts(sides: Total, contest: Contest, epsilon: float) -> list[str]:
     """Where one label is very common, or the humans seldom agree, the margin lets nearly anything pass."""
     found = []
     if len(contest.p_value) < _ADVISED_HUMANS:
         found.append("With two humans, beating one is enough, and neither is held against a consensus.")
-    commonest = int(np.bincount(task.label[is_human]).argmax())
-    if (
-        contest.is_passed
-        and contest_of(task, is_human, np.where(is_judged, commonest, MISSING), epsilon).is_passed
-    ):
+    if not contest.is_passed:
+        return found
+    if contest_of(sides.map(always_saying, commonest := commonest_of(sides)), epsilon).is_passed:
         found.append(
-            f"Always saying {listed([task.values[commonest]])} would pass too, so passing shows little. "
+            f"Always saying {listed([commonest[0]])} would pass too, so passing shows little. "
             "Lower the margin with epsilon= (--epsilon), or test on items whose answers vary more."
         )
     return found

@@ -15,7 +15,7 @@ from crowdweave.core.values import MISSING, TAG_SEPARATOR, as_cells, as_text, pi
 from crowdweave.core.watching import step
 from crowdweave.models.base import Model
 from crowdweave.models.registry import name_of
-from crowdweave.numerics.arrays import Bools, Floats, Ints, column_sums, offsets_of
+from crowdweave.numerics.arrays import Floats, Ints, column_sums, offsets_of
 from crowdweave.pipeline.outcome import Outcome
 from crowdweave.quality.answers import FLAGS, answered, decide, flags_of
 from crowdweave.quality.shift import shifts_of
@@ -58,7 +58,7 @@ def _bare_answers(outcome: Outcome) -> pl.DataFrame:
     fitted = [(task, fit) for task, fit in fitted if len(task.items)] or fitted[:1]
     tasks, found = [task for task, _ in fitted], [decide(task, fit) for task, fit in fitted]
     said = [own.label for own in found] if keeps_lists(labels) else [as_cells(own.label) for own in found]
-    flags = [flags_of(task, fit, own) for (task, fit), own in zip(fitted, found, strict=True)]
+    flags = [*map(flags_of, tasks, found)]
     columns = {
         "task": pick(
             labels.task_names, np.repeat([t.layout.task for t in tasks], [len(own) for own in said])
@@ -90,8 +90,8 @@ def dataset(outcome: Outcome) -> pl.DataFrame:
     """Put each item's inputs beside its answer."""
     table = _bare_answers(outcome).drop("n_labels", "flag")
     sources = [
-        np.select([task.has_gold, task.is_fixed, answered(task, fit)], range(len(_SOURCES)), MISSING)
-        for task, fit in outcome.fitted
+        np.select([task.has_gold, task.is_fixed, answered(task)], range(len(_SOURCES)), MISSING)
+        for task in outcome.labels.tasks
     ]
     table.insert_column(4, pick(pl.Series("source", _SOURCES), np.concatenate(sources)))
     table = table.hstack(spelled_out(outcome.labels.tasks, table["label"]))
@@ -142,7 +142,7 @@ def probabilities(outcome: Outcome, is_cut: bool = False) -> pl.DataFrame:
 def n_probabilities(outcome: Outcome) -> int:
     """Count the rows of the whole table."""
     return sum(
-        int(answered(task, fit).sum()) * every.shape[1]
+        int(answered(task).sum()) * every.shape[1]
         for task, fit in outcome.fitted
         if (every := task.kind.probabilities(fit.answers)) is not None
     )
@@ -221,7 +221,7 @@ def task_frame(labels: Labels, task: Task, columns: dict[str, Any] | pl.DataFram
 
 def _probabilities(labels: Labels, task: Task, fit: TaskFit[Any], is_cut: bool) -> pl.DataFrame:
     every = task.kind.probabilities(fit.answers)
-    items = np.flatnonzero(answered(task, fit) & (every is not None))
+    items = np.flatnonzero(answered(task) & (every is not None))
     table = np.empty((0, 0)) if every is None else every[items]
     row, place = np.nonzero(kept := likeliest(table) if is_cut else np.ones(table.shape, bool))
     columns = {
@@ -242,8 +242,8 @@ def _sizes(task: Task, _: Any) -> tuple[int, Ints]:
     return len(task.items), task.layout.per_worker
 
 
-def _expected(task: Task, answers: Any, predicted: Bools | None) -> _Expected:
-    is_answered = answered(task, fit := TaskFit(answers, predicted=predicted))
+def _expected(task: Task, answers: Any) -> _Expected:
+    is_answered, fit = answered(task), TaskFit(answers)
     if not (task.kind.has_confidence and np.size(answers)):
         return _Expected()
     by_class = 0 if (every := task.kind.probabilities(answers)) is None else column_sums(every[is_answered])
@@ -251,7 +251,7 @@ def _expected(task: Task, answers: Any, predicted: Bools | None) -> _Expected:
 
 
 def _task_row(model: Model, task: Task, fit: TaskFit[Any], total: Total) -> dict[str, Any]:
-    (n_items, per_worker), (n, errors, by_class) = total(_sizes), total(_expected, fit.predicted)
+    (n_items, per_worker), (n, errors, by_class) = total(_sizes), total(_expected)
     return {
         "kind": task.kind.name,
         "model": name_of(model),

@@ -70,28 +70,28 @@ def outlook_by_votes(task: Task, fit: TaskFit[Floats], total: Total, gives_share
     weighed = by_records(task, total) if gives_shares else as_they_are(total)
     ids = ids_in(total)
     fitted = ids.gather_every(len(ids) // _MOST_ITEMS_FITTED + 1)
-    habits = [habits_of(own) for _, own in sorted(weighed(_sums, fit, fitted).items())]
-    return weighed.then(_foreseen, fit, habits) if habits else total.then(first_labels)
+    habits = [habits_of(own) for _, own in sorted(weighed(_sums, fitted).items())]
+    return weighed.then(_foreseen, habits) if habits else total.then(first_labels)
 
 
 def _n_labels(task: Task, _: Any) -> int:
     return task.layout.n_labels
 
 
-def _questions(task: Task, own: Reweighed, fit: TaskFit[Floats]) -> Iterator[tuple[Votes, Floats]]:
-    is_answered = answered(task, fit)[:, None]
+def _questions(task: Task, own: Reweighed) -> Iterator[tuple[Votes, Floats]]:
+    is_answered = answered(task)[:, None]
     for (votes, _), table in zip(telling_questions(task, own.answers), own.tables, strict=True):
         yield votes, shares(np.where(is_answered, table, 1.0))
 
 
-def _sums(task: Task, own: Reweighed, fit: TaskFit[Floats], fitted: pl.Series) -> ByTask[Sums]:
+def _sums(task: Task, own: Reweighed, fitted: pl.Series) -> ByTask[Sums]:
     items = rows_of(task, fitted)
-    return ByTask(enumerate(sums_of(*question, items) for question in _questions(task, own, fit)))
+    return ByTask(enumerate(sums_of(*question, items) for question in _questions(task, own)))
 
 
-def _foreseen(task: Task, own: Reweighed, fit: TaskFit[Floats], habits: Sequence[Habits]) -> Outlook:
+def _foreseen(task: Task, own: Reweighed, habits: Sequence[Habits]) -> Outlook:
     right, later, ambiguity = np.ones(len(task.items)), np.ones((len(task.items), MOST_MORE)), np.zeros(1)
-    for question, known in zip(_questions(task, own, fit), habits, strict=True):
+    for question, known in zip(_questions(task, own), habits, strict=True):
         one = _for_classes(*question, known)
         right *= 1 - one.error
         later *= 1 - one.error[:, None] + one.gains

@@ -154,7 +154,7 @@ def rows_of(task: Task, ids: pl.Series) -> Ints:
 
 def decided_in(task: Task, answers: Any, fit: TaskFit[Any]) -> Decided:
     fit = replace(fit, answers=answers)
-    return Decided(fit, decide(task, fit), answered(task, fit) & ~task.is_fixed)
+    return Decided(fit, decide(task, fit), answered(task) & ~task.is_fixed)
 
 
 def _counts(task: Task, own: Decided) -> Counts:
@@ -196,7 +196,7 @@ def _named(task: Task, _: Any, ids: pl.Series) -> Task:
 
 def _excerpt(task: Task, own: Decided, ids: pl.Series) -> list[tuple[Task, Answers]]:
     found, rows = own.decisions, rows_of(task, ids)
-    answers = Answers(found.label, found.confidence, flags_of(task, own.fit, found), found.interval)
+    answers = Answers(found.label, found.confidence, flags_of(task, found), found.interval)
     return [(with_items(task, rows), taken(answers, rows))]
 
 

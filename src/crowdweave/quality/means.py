@@ -100,7 +100,7 @@ def unseen_error(values: Floats) -> float:
 
 
 def spread_of(values: Floats, times: Ints) -> list[tuple[float, ...]]:
-    """Sum up distinct scores in one row, if there are any. The rows of scores that all differ may be joined."""
+    """Sum up distinct scores in one row, if there are any. Rows may be joined if they share no score."""
     if not len(values):
         return []
     mean = (values * times).sum() / (n := times.sum())

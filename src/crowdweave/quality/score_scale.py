@@ -41,7 +41,7 @@ def _held(_: Task, own: Counted) -> Floats:
 
 
 def _distances(centre: float, _: Task, own: Counted) -> Floats:
-    return np.abs(own.value - centre)
+    return np.asarray(np.abs(own.value - centre))
 
 
 def _seen(task: Task, _: Any, low: float, high: float) -> Floats:

@@ -3,14 +3,18 @@
 Each human in turn is left out, and competes with the judge, item by item, to be closer to the other humans.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
+from crowdweave.core.excerpts import stacked
 from crowdweave.core.kind import Classed, Scaled, SingleChoice
-from crowdweave.core.labels import Task
-from crowdweave.core.values import MISSING
+from crowdweave.core.labels import Task, Total
+from crowdweave.core.values import MISSING, as_ratings, places
 from crowdweave.numerics.arrays import TIE, Bools, Floats, Ints, offsets_of, ratio, sum_by
+from crowdweave.quality.quantiles import Counted, distinct
 
 FEWEST_ITEMS = 30
 """For a human to be tested, since the test takes a mean to be normal."""
@@ -35,19 +39,74 @@ class Contest(NamedTuple):
         return 2 * self.n_won >= len(self.p_value)
 
 
-def contest_of(task: Task, is_human: Bools, said: Ints, epsilon: float) -> Contest:
-    """Test a judge who `said` this of each item, or MISSING. `is_human` marks the humans' labels."""
-    layout = task.layout
-    is_shared = (layout.by_item(is_human) > 1) & (said != MISSING)
-    used = is_human & is_shared[layout.item]
-    item, worker = layout.item[used], layout.worker[used]
-    lead = _human_lead(task, item, task.label[used], said[item])
-    n = np.bincount(worker, minlength=layout.n_workers)
+class Sides(NamedTuple):
+    """What each block holds for a contest."""
+
+    is_human: Bools
+    """By label."""
+    said: Ints
+    """The judge's label on each item, or MISSING."""
+
+
+def contest_of(sides: Total, epsilon: float) -> Contest:
+    n_labels, n, *counts = sides(_bouts)
     tested = n >= FEWEST_ITEMS
-    won, lost = (sum_by(worker, own, len(n))[tested] / n[tested] for own in (lead > 0, lead < 0))
-    n_humans = int(np.count_nonzero(layout.by_worker(is_human)))
+    won, lost = (own[tested] / n[tested] for own in counts)
     p_value = _p_values(won, lost, n[tested], epsilon)
-    return Contest(1 - won, p_value, len(np.unique(item[tested[worker]])), n_humans - len(won))
+    return Contest(1 - won, p_value, sides(_n_items, tested), int(np.count_nonzero(n_labels)) - len(won))
+
+
+def _used(task: Task, sides: Sides) -> Bools:
+    is_shared = (task.layout.by_item(sides.is_human) > 1) & (sides.said != MISSING)
+    return np.asarray(sides.is_human & is_shared[task.layout.item])
+
+
+def _bouts(task: Task, sides: Sides) -> tuple[Floats, ...]:
+    """Count each human's labels, those held against the judge's, those that won and those that lost."""
+    layout, used = task.layout, _used(task, sides)
+    item, lead = layout.item[used], np.zeros(layout.n_labels)
+    if used.any():
+        lead[used] = _human_lead(task, item, task.label[used], sides.said[item])
+    return tuple(map(layout.by_worker, (sides.is_human, used, lead > 0, lead < 0)))
+
+
+def _n_items(task: Task, sides: Sides, tested: Bools) -> int:
+    return int(np.count_nonzero(task.layout.by_item(_used(task, sides) & tested[task.layout.worker])))
+
+
+def commonest_of(sides: Total) -> pl.Series:
+    """Give the humans' commonest label, as a series of one."""
+    _, key = min(distinct(sides, _humans_keys)(_commonest))
+    found: pl.Series = max(sides(_keyed, key), key=len)
+    return found
+
+
+def always_saying(task: Task, sides: Sides, label: pl.Series) -> tuple[Task, Sides]:
+    """Put this label in the place of each of the judge's. A block of numbers may have lacked it."""
+    if places(label, task.values)[0] == MISSING:
+        task = replace(task, values=stacked([task.values, label]))
+    return task, sides._replace(said=np.where(sides.said == MISSING, MISSING, places(label, task.values)))
+
+
+def _keys(task: Task) -> Floats:
+    """A number for each distinct label, on which all blocks agree."""
+    return (
+        np.arange(len(task.values), dtype=float)
+        if isinstance(task.kind, Classed)
+        else as_ratings(task.values)
+    )
+
+
+def _humans_keys(task: Task, sides: Sides) -> Floats:
+    return _keys(task)[task.label[sides.is_human]]
+
+
+def _commonest(_: Task, own: Counted) -> list[tuple[int, float]]:
+    return [(-own.times.max(), own.value[own.times.argmax()])] if len(own.times) else []
+
+
+def _keyed(task: Task, _: Sides, key: float) -> list[pl.Series]:
+    return [task.values.filter(_keys(task) == key).head(1)]
 
 
 def _p_values(won: Floats, lost: Floats, n: Ints, epsilon: float) -> Floats:

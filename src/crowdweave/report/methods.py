@@ -95,7 +95,7 @@ def _methods(data: ReportData, detailed: Sequence[TaskView], version: str) -> It
         tasks = f"{some}{len(data.views):,} tasks"
         yield f"Krippendorff's alpha (Krippendorff, 2004) was {ends} over {tasks}."
     yield f"Labels were aggregated with crowdweave {version} (model {data.model_name}), by {_model(data)[0]}."
-    if any(view.fit.predicted is not None for view in data.views):
+    if any(view.task.from_features is not None for view in data.views):
         yield "Out-of-fold predictions from the items' features served as further evidence."
     if "worker_history" in data.details:
         yield "Returning workers started from their record in earlier batches."

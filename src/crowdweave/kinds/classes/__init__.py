@@ -104,9 +104,10 @@ class Classes(Voted, SingleChoice, Editable):
     def agreement(self, task: Task, panels: Panels) -> list[Measure]:
         return measures(panels, nominal_alpha(panels), "Nominal")
 
-    def weight_of_features(self, fit: TaskFit[Floats], item: int) -> tuple[int | None, float, float]:
-        assert fit.from_features is not None
-        favoured = int((lift := fit.from_features[item]).argmax())
+    def weight_of_features(
+        self, fit: TaskFit[Floats], part: Floats, item: int
+    ) -> tuple[int | None, float, float]:
+        favoured = int((lift := part[item]).argmax())
         # The other classes' lift, each counting as it did before the features were heard.
         before = np.delete(fit.answers[item] / lift, favoured) + 1e-300
         return favoured, np.log(lift[favoured] / np.average(np.delete(lift, favoured), weights=before)), 1

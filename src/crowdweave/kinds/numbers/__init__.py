@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from crowdweave.core.errors import CrowdweaveError, listed
-from crowdweave.core.fit import Estimates, TaskFit
+from crowdweave.core.fit import Estimates, FromFeatures, TaskFit
 from crowdweave.core.kind import Decisions, Remembered, Scaled, SkillWords
 from crowdweave.core.labels import Task, Total
 from crowdweave.core.record import RatingsRecord, Records
@@ -143,25 +143,29 @@ class Numbers(Scaled, Assessable, Agreeing, Plannable, Remembered, Learnable, Ch
     def targets(self, task: Task, answers: Estimates) -> list[Floats]:
         return [answers.value[:, None]]
 
-    def with_features(self, task: Task, fit: TaskFit[Estimates], rows: "FeatureRows") -> TaskFit[Estimates]:
+    def with_features(
+        self, task: Task, fit: TaskFit[Estimates], rows: "FeatureRows"
+    ) -> tuple[TaskFit[Estimates], FromFeatures]:
         from crowdweave.learn.evidence import weigh_numbers
 
-        n_new, items, shared = len(task.items) - len(fit.answers.value), task.scored, shared_variance(fit)
+        n_new, shared = len(task.items) - len(fit.answers.value), shared_variance(fit)
         before = np.pad(fit.answers, ((0, 0), (0, n_new)), constant_values=np.nan)
         hidden = before.copy()
         if rows.blind is not None:
-            hidden[:, items] = np.array(rows.blind)[:, items]
+            hidden[:, rows.blind.items] = rows.blind.probabilities
         # Features learn from the crowd, so they cannot mend the error that it shares.
         own, own_hidden = (Estimates(*one).widened(-shared) for one in (before, hidden))
         weighed, unseen = weigh_numbers(task.ratings, own, own_hidden, rows)
         answers, facts = self.fix(task, weighed.answers.widened(shared)), dict(fit.facts)
         if rows.blind is not None:
-            facts["gold_rmse"] = float(np.sqrt(np.mean((unseen - task.ratings.gold)[items] ** 2)))
-        return replace(fit, answers=answers, facts=facts, from_features=weighed.part, doubted=weighed.doubted)
+            facts["gold_rmse"] = float(np.sqrt(np.mean((unseen - task.ratings.gold)[rows.blind.items] ** 2)))
+        heard = FromFeatures(rows.has_row, weighed.doubted, weighed.part)
+        return replace(fit, answers=answers, facts=facts), heard
 
-    def weight_of_features(self, fit: TaskFit[Estimates], item: int) -> tuple[int | None, float, float]:
-        assert fit.from_features is not None
-        return None, fit.from_features[item], 1 - fit.from_features[item]
+    def weight_of_features(
+        self, fit: TaskFit[Estimates], part: Floats, item: int
+    ) -> tuple[int | None, float, float]:
+        return None, part[item], 1 - part[item]
 
 
 def _gold(values: pl.Series, task: Task) -> pl.Series:

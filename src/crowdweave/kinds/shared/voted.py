@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from crowdweave.core.fit import HeldOut, TaskFit
+from crowdweave.core.fit import FromFeatures, HeldOut, TaskFit
 from crowdweave.core.kind import Classed, Remembered
 from crowdweave.core.labels import Task, Total
 from crowdweave.core.record import Records, VotesRecord
@@ -116,17 +116,21 @@ class Voted(Classed, Assessable, AgreeingByClass, Plannable, Remembered, Learnab
     def targets(self, task: Task, answers: Floats) -> list[Floats]:
         return [table for _, table in self.by_question(task, answers)]
 
-    def with_features(self, task: Task, fit: TaskFit[Floats], rows: "FeatureRows") -> TaskFit[Floats]:
+    def with_features(
+        self, task: Task, fit: TaskFit[Floats], rows: "FeatureRows"
+    ) -> tuple[TaskFit[Floats], FromFeatures]:
         """The held-out gold gets the same evidence, so that its scores are those of the answers delivered."""
         from crowdweave.learn.evidence import weigh_classes
 
         before = np.pad(fit.answers, ((0, len(task.items) - len(fit.answers)), (0, 0)))
-        weighed = [weigh_classes(votes, table, rows) for votes, table in self.by_question(task, before)]
+        questions = zip(self.by_question(task, before), rows.digests, strict=True)
+        weighed = [weigh_classes(votes, table, digest, rows) for (votes, table), digest in questions]
         tables, lifts, doubts = zip(*weighed, strict=True)
         lift = self.merged(lifts, as_odds=True)
-        fit = replace(fit, answers=self.merged(tables), from_features=lift, doubted=np.any(doubts, axis=0))
+        fit = replace(fit, answers=self.merged(tables))
+        heard = FromFeatures(rows.has_row, np.any(doubts, axis=0), lift)
         if fit.held_out is None:
-            return fit
+            return fit, heard
         items = fit.held_out.items
         blind = self.lifted(fit.held_out.probabilities, lift[items])
         scores = [
@@ -135,4 +139,4 @@ class Voted(Classed, Assessable, AgreeingByClass, Plannable, Remembered, Learnab
         ]
         accuracy, confidence = np.mean(scores, axis=(0, 2)).tolist()
         facts = {**fit.facts, "gold_accuracy": accuracy, "gold_confidence": confidence}
-        return replace(fit, facts=facts, held_out=HeldOut(items, blind))
+        return replace(fit, facts=facts, held_out=HeldOut(items, blind)), heard

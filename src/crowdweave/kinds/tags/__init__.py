@@ -126,9 +126,10 @@ class Tags(Voted, Strict, Editable):
         holds = held_in(task.values, task.classes)
         return measures(panels, set_alpha(panels, holds.T), "On sets (MASI)")
 
-    def weight_of_features(self, fit: TaskFit[Floats], item: int) -> tuple[int | None, float, float]:
-        assert fit.from_features is not None
-        return None, np.abs(safe_log(fit.from_features[item])).mean(), 1
+    def weight_of_features(
+        self, fit: TaskFit[Floats], part: Floats, item: int
+    ) -> tuple[int | None, float, float]:
+        return None, np.abs(safe_log(part[item])).mean(), 1
 
 
 def _votes(task: Task) -> Sequence[Votes]:

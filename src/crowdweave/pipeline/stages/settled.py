@@ -13,7 +13,6 @@ import polars as pl
 from crowdweave.core.errors import listed
 from crowdweave.core.fit import HeldOut, TaskFit
 from crowdweave.core.labels import Task, with_tasks
-from crowdweave.encoding.declarations import with_decisions
 from crowdweave.pipeline.job import Job, Stage
 from crowdweave.pipeline.outcome import Outcome
 from crowdweave.quality.gold import looks_like_disputes
@@ -43,7 +42,7 @@ class Settle(Stage):
 
     def after(self, outcome: Outcome) -> Outcome:
         if self.decisions is not None:
-            outcome = replace(outcome, labels=with_decisions(outcome.labels, self.decisions))
+            outcome = outcome.blocks.decided(outcome, self.decisions)
         fits = tuple(_fixed_fit(task, fit) for task, fit in outcome.fitted)
         return replace(outcome, fits=fits, blocks=outcome.blocks.map(_fixed))
 

@@ -41,7 +41,7 @@ class Index:
         """The model's answers."""
         self.is_verbatim = np.array([view.task.kind.is_verbatim for view in views])[self.task]
         self.folded_transcripts = folded(self.labels.filter(self.is_verbatim).fill_null(""))
-        self.flag = joined(lambda view: flags_of(view.task, view.fit, view.decisions))
+        self.flag = joined(lambda view: flags_of(view.task, view.decisions))
         self.is_disputed = np.concatenate([_disputed(view.task) for view in views])
         self.is_fixed = np.concatenate([view.task.is_fixed for view in views])
         self.by_doubt = np.lexsort(np.hstack([_sureness(view) for view in views]))
