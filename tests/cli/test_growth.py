@@ -27,18 +27,18 @@ def test_a_few_predicted_abilities_are_written(cli):
     assert pl.read_csv("out/details/abilities.csv").filter(n_labels=0)["worker"].to_list() == ["w1"]
 
 
-def test_many_classes_write_each_items_likeliest_unless_all_are_asked_for(cli, monkeypatch):
-    monkeypatch.setattr("crowdweave.writers.cuts._SMALL_TABLE", 1000)
+def test_many_classes_are_all_written_unless_the_likeliest_are_asked_for(cli, monkeypatch):
+    monkeypatch.setattr("crowdweave.writers.cuts._LARGE_TABLE", 1000)
     monkeypatch.setattr("crowdweave.report.page.html_of", lambda _: "")
     cw.simulate(items=150, workers=6, labels_per_item=2, classes=120).labels.write_csv("labels.csv")
     pl.DataFrame({"item": cw.aggregate("labels.csv").answers["item"], "x": range(150)}).write_csv("x.csv")
-    monkeypatch.setattr("crowdweave.cli.predict._USUAL_LABELS", 1)
     cli("train", "labels.csv", "--features", "x.csv", "--model", "majority", "--penalty", 1, "-o", "m.zip")
     for command in ("aggregate", "labels.csv"), ("predict", "m.zip", "x.csv"):
-        assert "has only" not in cli(*command, "-o", "whole", "--uncut").stderr
-        said = cli(*command, "-o", "cut").stderr
+        assert "For a far smaller file, say --likeliest." in cli(*command, "-o", "whole").stderr
+        said = cli(*command, "-o", "cut", "--likeliest").stderr
         whole, cut = (pl.read_csv(f"{folder}/probabilities.csv") for folder in ("whole", "cut"))
-        assert f"To write all {len(whole):,} rows, say --uncut." in said
+        assert f"{len(cut):,} of {len(whole):,} rows." in said
+        assert ((whole.group_by("item").agg(pl.sum("probability"))["probability"] - 1).abs() < 1e-6).all()
         lost = whole.join(cut, on=whole.columns, how="anti")
         assert len(lost) + len(cut) == len(whole) > 5 * len(cut)
         least = cut.group_by("item").agg(least=pl.min("probability"))

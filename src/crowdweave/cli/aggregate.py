@@ -11,9 +11,9 @@ from crowdweave.cli.cluster import cluster_output, may_write_from_cluster
 from crowdweave.cli.export_option import export_option, exported
 from crowdweave.cli.help import CommandWithHelp
 from crowdweave.cli.model_options import fits_model
-from crowdweave.cli.output import out_option, print_table, uncut_option, write_tables
+from crowdweave.cli.output import likeliest_option, out_option, print_table, refuse_given, write_tables
 from crowdweave.cli.send_option import send_option, send_to
-from crowdweave.cli.terminal import say, say_warning
+from crowdweave.cli.terminal import say
 from crowdweave.core.errors import CrowdweaveError
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ USUAL_ERROR_RATE = 0.05
 @export_option
 @send_option("the answers, as predictions,")
 @out_option
-@uncut_option
+@likeliest_option
 def aggregate(
     result: "cw.Result",
     error_rate: float,
@@ -48,7 +48,7 @@ def aggregate(
     export: Sequence[str],
     send: str | None,
     out: Path | None,
-    uncut: bool,
+    likeliest: bool,
 ) -> None:
     """Find the best answer for each item, and judge the workers.
 
@@ -63,8 +63,10 @@ def aggregate(
         raise CrowdweaveError("--anonymise is for the report, which needs a folder. Give one with -o.")
     if export and out is None:
         raise CrowdweaveError("--export writes files, and needs a folder. Give one with -o.")
+    if cluster_output():
+        refuse_given(["likeliest"], "A cluster writes every probability, in a file for each block.")
     explanation = None if explain is None else result.explain(explain)
-    deliver(result, out, error_rate, anonymise, export, uncut)
+    deliver(result, out, error_rate, anonymise, export, likeliest)
     if explanation is not None:
         print_table(explanation)
     elif out is None:
@@ -78,7 +80,7 @@ def deliver(
     error_rate: float,
     anonymise: bool = False,
     export: Sequence[str] = (),
-    uncut: bool = False,
+    likeliest: bool = False,
 ) -> None:
     """Say the summary, and fill the folder if there is one. Only then does it wait to judge workers."""
     from crowdweave.report.summary import summary
@@ -92,10 +94,10 @@ def deliver(
     from crowdweave.writers.cuts import cut_to_size
 
     output = cluster_output()
-    files = {} if output else _main_tables(result, uncut)
+    files = {} if output else _main_tables(result, likeliest)
     files |= exported(result._sheets(), export) if export else {}
     for name, table in result.details.items():
-        files[f"details/{name}"], note = (table, None) if uncut else cut_to_size(name, table, len(job.labels))
+        files[f"details/{name}"], note = cut_to_size(name, table, len(job.labels))
         if note:
             say(note)
     if job.aliases is not None:
@@ -110,13 +112,13 @@ def deliver(
     say(f"Open {(place_of(folder) if output else folder) / 'report.html'} in a browser.{alone}")
 
 
-def _main_tables(result: "cw.Result", uncut: bool) -> dict[str, Any]:
+def _main_tables(result: "cw.Result", likeliest: bool) -> dict[str, Any]:
     """A cluster has written these already."""
     from crowdweave.core.kind import Marked, Structured
 
     tasks = result._found.labels.tasks
     files = {"answers": result.answers, "dataset": result.dataset}
-    files["probabilities"] = _probabilities(result, uncut)
+    files["probabilities"] = _probabilities(result, likeliest)
     files |= {"workers": result.workers, "tasks": result.tasks}
     if not len(files["probabilities"]) and all(isinstance(own.kind, Structured) for own in tasks):
         del files["probabilities"]
@@ -125,13 +127,11 @@ def _main_tables(result: "cw.Result", uncut: bool) -> dict[str, Any]:
     return files
 
 
-def _probabilities(result: "cw.Result", uncut: bool) -> "pl.DataFrame":
-    """Give the table to write, and warn if that is not the whole of it."""
+def _probabilities(result: "cw.Result", likeliest: bool) -> "pl.DataFrame":
     from crowdweave.pipeline import tables
-    from crowdweave.writers.cuts import has_too_many, note_on_likeliest
+    from crowdweave.writers.cuts import note_on_probabilities
 
-    n_rows = tables.n_probabilities(outcome := result._outcome)
-    table = tables.probabilities(outcome, not uncut and has_too_many(n_rows, len(outcome.labels)))
-    if note := note_on_likeliest(len(table), n_rows):
-        say_warning(note)
+    table = tables.probabilities(outcome := result._outcome, likeliest)
+    if note := note_on_probabilities(len(table), tables.n_probabilities(outcome), len(result.answers)):
+        say(note)
     return table

@@ -8,7 +8,7 @@ _SECTIONS = {
     "Options for finding the answers": (
         "--gold --settled --kind --classes --history --remember --features --model --set --seed"
     ),
-    "Options for the files written": "--out --to --raw --uncut --export --send",
+    "Options for the files written": "--out --to --raw --likeliest --export --send",
     "Options for reading FILE, if it is not recognised by itself": (
         "--item --worker --label --task --text --time --seconds --gold-column --format --separator "
         "--encoding --decimal --sheet --include"

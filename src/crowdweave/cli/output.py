@@ -76,8 +76,10 @@ def out_option(command: Function) -> Function:
     return with_options(command, _OPTIONS)
 
 
-uncut_option = click.option(
-    "--uncut", is_flag=True, help="Write every row, even of a table that has far more rows than the input."
+likeliest_option = click.option(
+    "--likeliest",
+    is_flag=True,
+    help="In the file of probabilities, keep only each item's 10 likeliest classes, and any with 5% or more.",
 )
 
 

@@ -7,8 +7,8 @@ import click
 
 import crowdweave as cw
 from crowdweave.cli.help import CommandWithHelp
-from crowdweave.cli.output import INPUTS, give_table, out_option, uncut_option
-from crowdweave.cli.terminal import progress_bar, say_warning
+from crowdweave.cli.output import INPUTS, give_table, likeliest_option, out_option
+from crowdweave.cli.terminal import progress_bar, say
 
 if TYPE_CHECKING:
     import polars as pl
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from crowdweave.learn.inputs import Features
 
 _BATCH = 10_000
-_USUAL_LABELS = 5
 """An item counts as so many, when the table of probabilities is held against its input."""
 
 
@@ -29,14 +28,14 @@ _USUAL_LABELS = 5
     "--embedding", metavar="MODEL", help="Where the classifier's embedding model is, if it has moved."
 )
 @out_option
-@uncut_option
+@likeliest_option
 def predict(
     classifier: str,
     features: str,
     as_worker: str | None,
     embedding: str | None,
     out: Path | None,
-    uncut: bool,
+    likeliest: bool,
 ) -> None:
     """Label new items with a saved classifier.
 
@@ -49,7 +48,7 @@ def predict(
     estimator, rows = cw.load_classifier(classifier, embedding=embedding), load_features(features)
     if as_worker is not None:
         estimator = estimator.of_worker(as_worker)
-    tables = _tables(estimator, rows, _ids(estimator, rows), out is not None, uncut)
+    tables = _tables(estimator, rows, _ids(estimator, rows), out is not None, likeliest)
     give_table("predictions", tables["predictions"], out, tables)
 
 
@@ -68,17 +67,16 @@ def _ids(estimator: "CrowdEstimator", rows: "Features") -> "pl.DataFrame":
 
 
 def _tables(
-    estimator: "CrowdEstimator", rows: "Features", ids: "pl.DataFrame", is_long: bool, uncut: bool
+    estimator: "CrowdEstimator", rows: "Features", ids: "pl.DataFrame", is_long: bool, is_cut: bool
 ) -> "dict[str, pl.DataFrame]":
     """Predict a batch at a time. Only if it `is_long` is there a row for each item and class."""
     import numpy as np
     import polars as pl
 
-    from crowdweave.writers.cuts import has_too_many, likeliest, note_on_likeliest
+    from crowdweave.writers.cuts import likeliest, note_on_probabilities
 
     classes = pl.Series(estimator.classes_.tolist() if hasattr(estimator, "predict_proba") else [])
     n_rows, best, every = len(ids) * len(classes), [], []
-    is_cut = not uncut and has_too_many(n_rows, _USUAL_LABELS * len(ids))
     with progress_bar() as progress:
         for first in range(0, max(len(ids), 1), _BATCH):
             progress("Predicting", first, len(ids))
@@ -91,6 +89,6 @@ def _tables(
             if is_long:
                 row, place = np.nonzero(kept := likeliest(table) if is_cut else np.ones(table.shape, bool))
                 every.append(own[row].with_columns(label=classes[place], probability=table[kept]))
-    if every and (note := note_on_likeliest(sum(map(len, every)), n_rows)):
-        say_warning(note)
+    if every and (note := note_on_probabilities(sum(map(len, every)), n_rows, len(ids))):
+        say(note)
     return {name: pl.concat(own) for name, own in (("predictions", best), ("probabilities", every)) if own}

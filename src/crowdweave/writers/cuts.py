@@ -1,4 +1,4 @@
-"""Tables as they are written to a folder, where they must grow no faster than the labels."""
+"""Shorter forms of the tables that can grow far faster than the labels, for writing to a folder."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ from crowdweave.numerics.arrays import TIE, Bools, Floats, blocks_of
 
 _CLOSEST = 20
 _LIKELIEST, _LIKELY = 10, 0.05
-_SMALL_TABLE, _ROWS_A_LABEL = 100_000, 20
+_LARGE_TABLE = 1_000_000
 
 
 def _measured(abilities: pl.DataFrame) -> pl.DataFrame:
@@ -35,11 +35,8 @@ def cut_to_size(name: str, table: pl.DataFrame, n_labels: int) -> tuple[pl.DataF
         return table, None
     cut, kept = _CUTS[name]
     rows = cut(table)
-    return rows, _note(f"details/{name}", kept, len(rows), len(table))
-
-
-def has_too_many(n_probabilities: int, n_labels: int) -> bool:
-    return n_probabilities > max(_SMALL_TABLE, _ROWS_A_LABEL * n_labels)
+    note = f"details/{name} has only {kept}. In Python, result.details has all {len(table):,} rows."
+    return rows, note if len(rows) < len(table) else None
 
 
 def likeliest(probabilities: Floats) -> Bools:
@@ -53,12 +50,10 @@ def likeliest(probabilities: Floats) -> Bools:
     return kept
 
 
-def note_on_likeliest(n_kept: int, n_rows: int) -> str | None:
-    kept = (
-        f"each item's {_LIKELIEST} likeliest classes (fewer if they tie), and any with {_LIKELY:.0%} or more"
-    )
-    return _note("probabilities", kept, n_kept, n_rows)
-
-
-def _note(name: str, kept: str, n_kept: int, n_rows: int) -> str | None:
-    return f"{name} has only {kept}. To write all {n_rows:,} rows, say --uncut." if n_kept < n_rows else None
+def note_on_probabilities(n_written: int, n_rows: int, n_items: int) -> str | None:
+    """Say what `--likeliest` left out, or offer it where it would spare a large file."""
+    if n_written < n_rows:
+        return f"probabilities has only each item's likeliest classes: {n_written:,} of {n_rows:,} rows."
+    if n_rows > max(_LARGE_TABLE, 2 * _LIKELIEST * n_items):
+        return f"probabilities has {n_rows:,} rows. For a far smaller file, say --likeliest."
+    return None
