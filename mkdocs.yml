@@ -121,6 +121,7 @@ nav:
       - The default:
           - models/auto.md
           - models/pairs.md
+          - models/pair-answers.md
           - models/spans.md
           - models/boxes.md
           - models/text.md
@@ -139,6 +140,10 @@ nav:
           - models/tlc-fast.md
           - models/ratings.md
       - models/guesses.md
+      - Behind the checks, the plan and the audit:
+          - models/checks.md
+          - models/plan.md
+          - models/audit.md
       - models/classifiers.md
       - models/evaluation.md
       - Evidence:

@@ -1,4 +1,4 @@
-"""The most wrong answers that the reviews so far leave plausible. docs/audit.md has the proof.
+"""The most wrong answers that the reviews so far leave plausible. docs/models/audit.md has the proof.
 
 Each total of wrong answers is a hypothesis, and each random review is a bet against it that would be fair if
 it were true. A fair game seldom makes anyone rich, so a total is ruled out once its wealth is large.
