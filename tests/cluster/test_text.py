@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 import crowdweave as cw
 from crowdweave.api.read import rules_of
 from crowdweave.cluster import shuffle
+from crowdweave.cluster.agreement import Declared
 from crowdweave.cluster.alone import alone
 from crowdweave.cluster.folder import folder_of, spread
 from crowdweave.cluster.pieces import pieces_of
@@ -75,7 +76,7 @@ def read_apart(path, **flags):
     """Give the skeleton, and all the blocks' labels."""
     with alone(Run()) as cluster:
         folder = folder_of(path, *rules_of(**flags))
-        skeleton, blocks = spread(cluster, folder, place_of(path.parent), (None,) * 4)
+        skeleton, blocks = spread(cluster, folder, place_of(path.parent), Declared(None, None, None, None))
         return skeleton, pl.concat(long_table(block.labels) for block in cluster.values(blocks))
 
 
