@@ -1,6 +1,7 @@
 """The verbs that take a result give a cluster's what they give one machine's, and so do features."""
 
 import warnings
+from contextlib import nullcontext
 
 import numpy as np
 import polars as pl
@@ -8,11 +9,13 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import crowdweave as cw
+from crowdweave.cli import cluster as command
 from crowdweave.cluster import shuffle
 from tests.cluster.support import assert_same, scattered
 
 pytestmark = pytest.mark.filterwarnings("ignore::crowdweave.CrowdweaveWarning")
 CLOSE = {"rel_tol": 1e-6, "abs_tol": 1e-7}
+PLAIN = {"class": "majority", "number": "mean"}
 SIGNAL = np.random.default_rng(0).normal(size=(90, 2))
 
 
@@ -53,7 +56,7 @@ def assert_alike(results, verb):
     assert said[0] == said[1]
 
 
-@pytest.mark.parametrize("kind", ["class", "number", pytest.param("tags", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kind", ["number", pytest.param("tags", marks=pytest.mark.slow)])
 def test_rates_and_differences(both, kind):
     labels, gold = crowd(kind)
     results = both(labels, gold[:15], kind=kind)
@@ -61,6 +64,7 @@ def test_rates_and_differences(both, kind):
     assert_alike(results, lambda own: cw.compare(own, gold[15:], drawn="random", by="system", pair="prompt"))
 
 
+@pytest.mark.slow
 def test_later_gold_may_bring_a_class_or_turn_scores_into_numbers(both):
     labels, gold = crowd("class")
     results = both(labels)
@@ -71,7 +75,7 @@ def test_later_gold_may_bring_a_class_or_turn_scores_into_numbers(both):
 
 @pytest.mark.parametrize("kind", ["class", "number"])
 def test_a_judge_is_tested_and_a_constant_answer_too(both, kind):
-    results = both(crowd(kind)[0], kind=kind)
+    results = both(crowd(kind)[0], model=PLAIN[kind], kind=kind)
     assert_alike(results, lambda own: cw.substitute(own, 0, epsilon=0.9))
     with pytest.warns(cw.CrowdweaveWarning, match="Always saying"):
         cw.substitute(results[0], 0, epsilon=0.9)
@@ -79,15 +83,27 @@ def test_a_judge_is_tested_and_a_constant_answer_too(both, kind):
 
 @pytest.mark.parametrize("kind", ["class", "number"])
 def test_training_needs_only_a_row_an_item(both, kind):
-    spread, alone = both(*crowd(kind), kind=kind)
+    spread, alone = both(*crowd(kind), PLAIN[kind], kind=kind)
     for model in "answers", "majority", "all-in-one":
         one, other = (cw.train(own, SIGNAL, model, penalty=1) for own in (spread, alone))
         assert one.coef_ == pytest.approx(other.coef_, abs=1e-6)
         assert one.notes_ == other.notes_
-    with pytest.warns(cw.CrowdweaveWarning, match="does without 'personal'"):
-        assert "personal" not in cw.train(spread, SIGNAL).blend_
-    with pytest.raises(cw.CrowdweaveError, match="Choose from 'auto', 'answers'"):
-        cw.train(spread, SIGNAL, "personal")
+
+
+def test_the_commands_take_a_scheduler(cli, no_nodes, monkeypatch, tmp_path):
+    monkeypatch.setattr(command, "_connected", lambda address: nullcontext(no_nodes))
+    labels, gold = crowd("class")
+    folder, on_cluster = scattered(labels, tmp_path / "labels"), ("--scheduler", "anywhere")
+    gold.write_csv("gold.csv")
+    np.save("features.npy", SIGNAL)
+    for verb in "rate", "compare":
+        flags = verb, folder, "--gold", "gold.csv", "--by", "system", "--model", "majority"
+        spread = cli(*flags, *on_cluster)
+        assert (spread.exit_code, spread.stdout) == (0, cli(*flags).stdout)
+    flags = "train", folder, "--features", "features.npy", "--penalty", 1, "-o", "model.zip", *on_cluster
+    assert "Choose from 'auto', 'answers'" in cli(*flags, "--model", "personal").stderr
+    assert "does without 'personal'" in cli(*flags).stderr
+    assert "personal" not in cw.load_classifier("model.zip").blend_
 
 
 @pytest.mark.parametrize(

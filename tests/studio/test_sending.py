@@ -6,6 +6,9 @@ import polars as pl
 import pytest
 
 import crowdweave as cw
+from crowdweave.cluster import job as job_on_cluster
+from crowdweave.cluster import shuffle
+from crowdweave.cluster.alone import alone
 from crowdweave.sending import delivery
 from tests.studio import studio as team
 from tests.studio.studio import TEXT_FORM, result
@@ -193,3 +196,31 @@ def test_a_pandas_plan_with_whole_numbers_for_ids_is_sent(studio):
 def test_a_misplaced_address_is_refused_before_any_work(cli, flags, cause):
     run = cli("aggregate", "missing.csv", *flags)
     assert (run.exit_code, cause in run.stderr) == (2, True)
+
+
+def test_a_clusters_result_is_sent_as_one_machines(studio, project, tmp_path, monkeypatch):
+    monkeypatch.setattr(job_on_cluster, "using", lambda client, run: alone(run))
+    monkeypatch.setattr(shuffle, "BUCKET_ROWS", 10)
+    tasks, other = studio.tasks(project), studio.project(TEXT_FORM)
+    rows = [
+        (
+            "mood",
+            own["id"],
+            who,
+            team.MOODS[0] if who == "c" else team.mood_of(own["data"]),
+            own["data"]["text"],
+        )
+        for own in tasks
+        for who in "abc"
+    ]
+    pl.DataFrame(rows, ["task", "item", "worker", "label", "text"], orient="row").write_parquet(
+        path := tmp_path / "a.parquet"
+    )
+    found = cw.aggregate(path, model="majority", client=object())
+    cw.send(found, project)
+    assert [own["mood"]["choices"] for own in studio.predicted(project)] == [[row[3]] for row in rows[::3]]
+    plan = cw.plan(found, 2)
+    assert cw.send(found, other, items=plan).labels_kept == len(plan) > 0
+    assert {own["data"]["text"] for own in studio.tasks(other)} == {
+        row[4] for row in rows if row[1] in plan["item"]
+    }
