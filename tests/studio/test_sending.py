@@ -216,10 +216,10 @@ def test_a_clusters_result_is_sent_as_one_machines(studio, project, tmp_path, mo
     pl.DataFrame(rows, ["task", "item", "worker", "label", "text"], orient="row").write_parquet(
         path := tmp_path / "a.parquet"
     )
-    found = cw.aggregate(path, model="majority", client=object())
+    found = cw.aggregate(path, client=object())
     cw.send(found, project)
     assert [own["mood"]["choices"] for own in studio.predicted(project)] == [[row[3]] for row in rows[::3]]
-    plan = cw.plan(found, 2)
+    plan = cw.plan(found, 2, expert=True, disputed=True)
     assert cw.send(found, other, items=plan).labels_kept == len(plan) > 0
     assert {own["data"]["text"] for own in studio.tasks(other)} == {
         row[4] for row in rows if row[1] in plan["item"]
