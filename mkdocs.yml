@@ -139,6 +139,9 @@ nav:
           - models/tlc.md
           - models/tlc-fast.md
           - models/ratings.md
+      - Judging the workers:
+          - models/verdicts.md
+          - models/history.md
       - models/guesses.md
       - Behind the checks, the plan and the audit:
           - models/checks.md
