@@ -155,4 +155,4 @@ def _by_class(encoded: EncodedFrame, group: Ints, named: Floats, others: Floats)
     """Sum over each group's labels, for each class: `named` where the label names it, or else `others`."""
     n_groups, n_classes = int(group.max(initial=-1)) + 1, len(encoded.labels.names)
     gains = np.bincount(group * n_classes + encoded.votes.label, named - others, n_groups * n_classes)
-    return gains.reshape(n_groups, n_classes) + np.bincount(group, others, n_groups)[:, None]
+    return np.asarray(gains.reshape(n_groups, n_classes) + np.bincount(group, others, n_groups)[:, None])
