@@ -2,6 +2,7 @@
 
 import polars as pl
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import crowdweave as cw
 from tests.guides.following import assert_certified, assert_shown, assert_written, follow, scored
@@ -77,9 +78,13 @@ def test_the_plan_goes_out_to_new_eyes_and_gains_about_what_it_promised(job):
     assert mended == pytest.approx(plan["expected_gain"].sum(), rel=0.4)
 
 
-def test_the_likeliest_to_be_ambiguous_often_are(job):
-    top = job.doubts.top_k(10, by="ambiguity").join(pl.read_csv(job.folder / "truth.csv"), on="item")
-    assert top["ambiguous"].sum() >= 3  # Of all items, 4% are, so luck gives three once in 160 runs.
+def test_ambiguous_items_rank_above_clear_ones(job):
+    truth = pl.read_csv(job.folder / "truth.csv")
+    every = cw.plan(job.final, budget=2000, expert=True).join(truth, on="item")
+    # With about 80 ambiguous items, luck gives 0.5 give or take 0.035. Other seeds give 0.75 to 0.81.
+    assert roc_auc_score(every["ambiguous"], every["ambiguity"]) > 0.7
+    # Of all items 4% are ambiguous. Other seeds put 19 to 30 among the likeliest hundred.
+    assert every.sort("ambiguity", "item").tail(100)["ambiguous"].sum() >= 15
 
 
 def test_the_answers_ship_with_their_errors_counted_and_teach_a_classifier(job):
