@@ -1,5 +1,6 @@
 """One task's labels as the maths sees them: integer arrays sorted by item."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -56,7 +57,7 @@ class Layout:
 
     @cached_property
     def per_worker(self) -> Ints:
-        return np.bincount(self.worker, minlength=self.n_workers)
+        return self._count(self.worker, self.n_workers)
 
     @cached_property
     def item(self) -> Ints:
@@ -83,6 +84,19 @@ class Layout:
 
     def by_worker(self, values: Floats | Bools) -> Floats:
         return sum_by(self.worker, values, self.n_workers)
+
+    @property
+    def _is_compiled(self) -> bool:
+        """Whether kernels do the tallies. They give numpy's bits, and would not repay loading numba."""
+        return self.n_labels >= LARGE_LABELS and "crowdweave.numerics.sweeps" in sys.modules
+
+    def _count(self, group: Ints, n_groups: int) -> Ints:
+        if not self._is_compiled:
+            return np.bincount(group, minlength=n_groups)
+        from crowdweave.numerics import tallies
+
+        tallies.count(plain(group), counts := np.zeros(n_groups, np.int64))
+        return counts
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -215,7 +229,8 @@ class Votes(Layout):
 
     @cached_property
     def per_pair(self) -> Floats:
-        return np.bincount(self.pairs.code, self.weight, len(self.pairs.worker)).astype(float)
+        code, n_pairs = self.pairs.code, len(self.pairs.worker)
+        return 1.0 * self._count(code, n_pairs) if self.weight is None else sum_by(code, self.weight, n_pairs)
 
     @cached_property
     def said(self) -> Floats:
@@ -237,13 +252,30 @@ class Votes(Layout):
     def tally(self, weights: Floats | None = None) -> Floats:
         """Items by classes: the labels' count, or their total weight."""
         weights = self.weight if weights is None else self.weighted(weights)
+        weights = None if weights is None else plain(weights.astype(float, copy=False))
         totals = np.zeros((self.n_items, self.n_classes))
-        np.add.at(totals.ravel(), self.slot, 1.0 if weights is None else weights.astype(float, copy=False))
+        if self._is_compiled:
+            from crowdweave.numerics import tallies
+
+            tallies.tally(plain(self.offsets), plain(self.label), weights, totals)
+        else:
+            np.add.at(totals.ravel(), self.slot, 1.0 if weights is None else weights)
         return totals
 
     def support(self, table: Floats) -> Floats:
         """Each label's entry in an items-by-classes table."""
         return np.take(table, self.slot)
+
+    def support_by_worker(self, table: Floats) -> Floats:
+        """Add up each worker's `support`."""
+        if not self._is_compiled:
+            return self.by_worker(self.support(table))
+        from crowdweave.numerics import tallies
+
+        cells = table.astype(float, copy=False).reshape(self.n_items, self.n_classes)
+        totals = np.zeros(self.n_workers)
+        tallies.support(*map(plain, (self.offsets, self.label, cells, self.worker)), totals)
+        return totals
 
     def with_gold_fixed(self, probabilities: Floats) -> Floats:
         """Overwrite the rows of gold items with certainty."""

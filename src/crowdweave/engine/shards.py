@@ -126,7 +126,7 @@ def cut(votes: Labelled) -> list[Labelled]:
     """Shards of about equal size. Their boundaries depend on the data alone."""
     n_rows = len(votes.pairs.worker) if isinstance(votes, Votes) else votes.n_workers
     effort = votes.effort if isinstance(votes, Structure) else votes.offsets
-    n_shards = round(effort[-1] / max(SHARD_LABELS, LABELS_A_ROW * n_rows))
+    n_shards = round(effort[-1] / (SHARD_LABELS + LABELS_A_ROW * n_rows))
     if n_shards <= 1:
         return [votes]
     n_shards -= n_shards % 2  # An odd one out would leave a thread idle.

@@ -95,6 +95,9 @@ class _Steps(ClosedFormSteps[Votes, _Parameters]):
         self.bonus = strength * fair - self.if_wrong
         never = np.ones((votes.n_workers, votes.n_classes))
         never[votes.pairs.worker, votes.pairs.label] = 0
+        self.choosy = np.flatnonzero(row_sums(never))
+        """The workers who never gave some label."""
+        never = never[self.choosy]
         self.unseen = self.if_wrong * row_sums(never)[:, None] + self.bonus * never
 
     def needed(self, parameters: _Parameters) -> Confusions:
@@ -125,7 +128,8 @@ class _Steps(ClosedFormSteps[Votes, _Parameters]):
 
         # Cells for labels that a worker never gave hold the prior alone: a constant over their row's total.
         log_prior = sum(Run(threads=self.threads).map(fill, blocks_of(log_chance)))
-        log_prior += self.strength * log_shares.sum(axis=-1) - votes.worker_tasks.totals(
-            self.unseen * np.log(rows)
+        unseen = self.unseen * np.log(rows.take(self.choosy, axis=0))
+        log_prior += self.strength * log_shares.sum(axis=-1) - votes.worker_tasks.of(self.choosy).totals(
+            unseen
         )
         return _Parameters(Confusions(log_chance, log_shares), counts._replace(pairs=pairs), log_prior)

@@ -80,4 +80,4 @@ def weighted_shares(votes: Votes, weights: Floats) -> Floats:
 
 def score_on_vote(votes: Votes, weights: Floats | None) -> GoldScore:
     chosen = winners(starting_probabilities(votes, weights))
-    return GoldScore(votes.by_worker(votes.support(chosen)), votes.per_worker.astype(float))
+    return GoldScore(votes.support_by_worker(chosen), votes.per_worker.astype(float))

@@ -101,6 +101,8 @@ def shares(table: Floats) -> Floats:
 
 def plain(array: NDArray[Any]) -> NDArray[Any]:
     """Make an array what kernels are compiled for: contiguous, writable, and with integers of one size."""
+    if array.flags.carray and array.dtype in (np.int64, np.float64):  # As nearly always. `require` is slow.
+        return array
     return np.require(array, None if array.dtype.kind == "f" else np.int64, ["C", "W"])
 
 

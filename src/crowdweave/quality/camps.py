@@ -48,9 +48,7 @@ def _luck(task: Task, probabilities: Floats, shares: Floats) -> _Luck:
         sum_by(votes.pairs.worker, votes.per_pair * each, votes.n_workers)
         for each in (by_luck, by_luck * (1 - by_luck))
     )
-    return _Luck(
-        votes.per_worker, expected, expected - votes.by_worker(votes.support(probabilities)), variance
-    )
+    return _Luck(votes.per_worker, expected, expected - votes.support_by_worker(probabilities), variance)
 
 
 def _luck_by_one_side(task: Task, _: Floats, shares: Floats, weights: Floats) -> _Luck:

@@ -46,7 +46,7 @@ def sums_of(votes: Votes, probabilities: Floats, fitted: Ints) -> Sums:
     tally = votes.tally().astype(int)
     some = np.sort(tally[fitted], axis=1)[:, -_MOST_CLASSES_FITTED:]
     tally[np.arange(votes.n_items), probabilities.argmax(axis=1)] = 0
-    n, right = tally.sum(axis=1), votes.by_worker(votes.support(probabilities))
+    n, right = tally.sum(axis=1), votes.support_by_worker(probabilities)
     pairs = int((tally * (tally - 1)).sum()), int((n * (n - 1)).sum())
     return Sums(right, votes.per_worker, *pairs, [(votes.n_classes, some)])
 

@@ -110,9 +110,9 @@ def _matches(task: Task, answers: Floats) -> _Matches:
     sums, items = np.zeros((3, layout.n_workers)), np.searchsorted(layout.offsets, gold, "right") - 1
     for votes, table in questions:
         leads = leaders(table)
-        sums[0] += votes.by_worker(votes.support(by_row(np.multiply, votes.tally() - 1, share)))
-        sums[1] += votes.by_worker(
-            votes.support(by_row(np.multiply, leads, has_company / row_counts(leads).clip(1)))
+        sums[0] += votes.support_by_worker(by_row(np.multiply, votes.tally() - 1, share))
+        sums[1] += votes.support_by_worker(
+            by_row(np.multiply, leads, has_company / row_counts(leads).clip(1))
         )
         sums[2] += np.bincount(votes.worker[gold], votes.label[gold] == votes.gold[items], len(sums[2]))
     others, found, right = sums / max(len(questions), 1)

@@ -88,7 +88,7 @@ class OneCoinDawidSkene(_ConfusionModel):
         else:
             fit = TaskFit(start_of(votes))
         self._keep(encoded, fit)
-        skills = ratio(votes.by_worker(votes.support(fit.answers)), votes.per_worker)
+        skills = ratio(votes.support_by_worker(fit.answers), votes.per_worker)
         right = skills[votes.pairs.worker]
         errors = confusion.right_or_wrong(votes, right, (1 - right) / (votes.n_classes - 1))
         self.skills_ = encoded.workers.series(skills, "skill")

@@ -70,7 +70,7 @@ def _correlation(
 
 
 def _right_and_seen(votes: Votes, probabilities: Floats) -> tuple[Floats, Floats]:
-    return votes.by_worker(votes.support(probabilities)), votes.per_worker.astype(float)
+    return votes.support_by_worker(probabilities), votes.per_worker.astype(float)
 
 
 def _products(votes: Votes, ability: TaskParameters, accuracy: Floats) -> tuple[Floats, ...]:

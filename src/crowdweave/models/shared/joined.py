@@ -94,7 +94,7 @@ class Joined:
 
     def starting_accuracy(self) -> Floats:
         """Each cell's agreement with the starting vote, drawn a little toward chance."""
-        right = np.concatenate([votes.by_worker(votes.support(start_of(votes))) for votes in self.tasks])
+        right = np.concatenate([votes.support_by_worker(start_of(votes)) for votes in self.tasks])
         return np.asarray((right + 2 / self.cell_classes) / (self.cell_labels + 2))
 
     def fits(
