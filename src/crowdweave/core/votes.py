@@ -8,7 +8,17 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from crowdweave.numerics.arrays import Bools, Floats, Ints, Precision, compact, offsets_of, plain, sum_by
+from crowdweave.numerics.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Precision,
+    by_row,
+    compact,
+    offsets_of,
+    plain,
+    sum_by,
+)
 from crowdweave.numerics.groups import ONE_GROUP, Groups
 from crowdweave.numerics.logspace import softmax
 
@@ -262,19 +272,19 @@ class Votes(Layout):
             np.add.at(totals.ravel(), self.slot, 1.0 if weights is None else weights)
         return totals
 
-    def support(self, table: Floats) -> Floats:
+    def support(self, table: Floats | Bools) -> Floats:
         """Each label's entry in an items-by-classes table."""
         return np.take(table, self.slot)
 
-    def support_by_worker(self, table: Floats) -> Floats:
-        """Add up each worker's `support`."""
+    def support_by_worker(self, table: Floats | Bools, scale: Floats | None = None) -> Floats:
+        """Add up each worker's `support`, times its item's `scale`."""
         if not self._is_compiled:
-            return self.by_worker(self.support(table))
+            return self.by_worker(self.support(table if scale is None else by_row(np.multiply, table, scale)))
         from crowdweave.numerics import tallies
 
-        cells = table.astype(float, copy=False).reshape(self.n_items, self.n_classes)
-        totals = np.zeros(self.n_workers)
-        tallies.support(*map(plain, (self.offsets, self.label, cells, self.worker)), totals)
+        offsets, label, worker = map(plain, (self.offsets, self.label, self.worker))
+        cells = np.ascontiguousarray(table).reshape(self.n_items, self.n_classes)
+        tallies.support(offsets, label, cells, scale, worker, totals := np.zeros(self.n_workers))
         return totals
 
     def with_gold_fixed(self, probabilities: Floats) -> Floats:

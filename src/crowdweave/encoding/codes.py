@@ -18,7 +18,7 @@ from crowdweave.core.values import MISSING, conform, factorise, pick, places, se
 from crowdweave.core.votes import Layout
 from crowdweave.encoding.inputs import input_notes, inputs_by_task
 from crowdweave.encoding.oddities import failed_answers
-from crowdweave.encoding.order import sorted_by, standing
+from crowdweave.encoding.order import offsets_in, sorted_by, standing
 from crowdweave.encoding.vocabulary import label_codes, lookalike_notes, merge_ids, merge_labels
 from crowdweave.engine.run import Run
 from crowdweave.kinds.registry import guess_kind, kind_named
@@ -134,7 +134,7 @@ def encode(
         if rules.repeats == "all" or SEPARATE in table:
             turn = ((np.diff(rows.item, prepend=0) | np.diff(rows.worker, prepend=0)) != 0).cumsum()
             rows = rows.where(sorted_by([(turn, len(turn) + 1), (rows.label, len(own_values))]).order)
-        offsets = offsets_of(np.bincount(rows.item, minlength=len(item_ids)))
+        offsets = offsets_in(rows.item, len(item_ids))
         layout = Layout(task=index, offsets=offsets, worker=rows.worker, members=members)
         bare, receipt = new_task(name, item_ids, own_values, rows.label, layout, kind, receipt, notes)
         bare = replace(bare, originals=originals)

@@ -118,13 +118,18 @@ class _Steps(ClosedFormSteps[Votes, _Parameters]):
             """With many classes, the table is as large as the labels."""
             cells = np.add(pairs[block], self.if_wrong, out=log_chance[block])
             flat, named = cells.ravel(), np.arange(0, cells.size, votes.n_classes) + votes.pairs.label[block]
-            flat[named] += self.bonus
+            np.add.at(flat, named, self.precision(self.bonus))
             if not self.strength:
                 cells.clip(_LEAST_CHANCE, out=cells)
             cells /= rows.take(votes.pairs.worker[block], axis=0)
-            np.log(cells, out=cells)
+            if votes.is_large and self.precision is np.float64:  # In single precision, numpy's is as fast.
+                from crowdweave.numerics.rows import take_logs
+
+                take_logs(flat)
+            else:
+                np.log(cells, out=cells)
             tasks = votes.worker_tasks.of(votes.pairs.worker[block])
-            return self.if_wrong * tasks.totals(cells) + self.bonus * tasks.totals(flat[named])
+            return self.if_wrong * tasks.totals(cells) + self.bonus * tasks.totals(flat.take(named))
 
         # Cells for labels that a worker never gave hold the prior alone: a constant over their row's total.
         log_prior = sum(Run(threads=self.threads).map(fill, blocks_of(log_chance)))

@@ -16,6 +16,9 @@ _LOG_2_HIGH, _LOG_2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
 # Adding this rounds to a whole number, and leaves it in the low bits with a float's exponent bias.
 _ROUNDER = 1.5 * 2.0**52 + 1023
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+_ROOT_HALF = int(np.float64(0.5**0.5).view(np.int64))
+# Of log((1 + s) / (1 - s)) / s, in powers of s**2.
+_LOG_SERIES = tuple(2 / power for power in range(19, 0, -2))
 
 
 @inline
@@ -67,6 +70,25 @@ def exponentiate(values: Floats) -> None:
             odd, even = fused(odd, square, _TAYLOR[term]), fused(even, square, _TAYLOR[term + 1])
         scale = np.int64(np.float64(rounded).view(np.int64) << 52).view(np.float64)
         values[at] = fused(odd, rest, even) * scale if value > _LEAST_EXPONENT else 0.0
+
+
+@inline
+def log_of(value: float) -> float:
+    """Of a finite value from 1e-307 up. Unlike the C library's, it lets a loop run several values at a time."""
+    bits = np.float64(value).view(np.int64)
+    doublings = (bits - _ROOT_HALF) >> 52
+    rest = np.int64(bits - (doublings << 52)).view(np.float64)
+    step, series = (rest - 1) / (rest + 1), 0.0
+    for term in range(len(_LOG_SERIES)):
+        series = fused(series, step * step, _LOG_SERIES[term])
+    return float(fused(np.float64(np.int32(doublings)), math.log(2), series * step))
+
+
+@jit
+def take_logs(values: Floats) -> None:
+    """Put `log_of` each value in its place."""
+    for at in range(len(values)):
+        values[at] = log_of(values[at])
 
 
 @jit

@@ -10,7 +10,7 @@ import numpy as np
 
 from crowdweave.core.kind import Classed, Scaled, SingleChoice
 from crowdweave.core.labels import Task, Total
-from crowdweave.numerics.arrays import Bools, Floats, Ints, by_row, leaders, ratio, row_counts
+from crowdweave.numerics.arrays import Bools, Floats, Ints, leaders, ratio, row_counts
 from crowdweave.quality.checks import questions_of
 from crowdweave.quality.gold import times_given
 from crowdweave.quality.scale import origin_of, ratings_of
@@ -109,11 +109,10 @@ def _matches(task: Task, answers: Floats) -> _Matches:
     share, gold = has_company / (layout.per_item - 1).clip(1), _on_gold(task)
     sums, items = np.zeros((3, layout.n_workers)), np.searchsorted(layout.offsets, gold, "right") - 1
     for votes, table in questions:
-        leads = leaders(table)
-        sums[0] += votes.support_by_worker(by_row(np.multiply, votes.tally() - 1, share))
-        sums[1] += votes.support_by_worker(
-            by_row(np.multiply, leads, has_company / row_counts(leads).clip(1))
-        )
+        leads, alike = leaders(table), votes.tally()
+        alike -= 1
+        sums[0] += votes.support_by_worker(alike, share)
+        sums[1] += votes.support_by_worker(leads, has_company / row_counts(leads).clip(1))
         sums[2] += np.bincount(votes.worker[gold], votes.label[gold] == votes.gold[items], len(sums[2]))
     others, found, right = sums / max(len(questions), 1)
     n_met = layout.per_worker if has_company.all() else layout.by_worker(has_company[layout.item])
