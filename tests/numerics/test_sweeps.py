@@ -55,6 +55,37 @@ def test_the_exponential_is_right_to_the_last_bits():
     assert found[-4:].tolist() == [1, 0, 0, 0]
 
 
+def test_the_logarithm_is_right_to_the_last_bits():
+    from crowdweave.numerics.rows import take_logs
+
+    values = np.concatenate([np.geomspace(1e-307, 1e308, 50_000), np.linspace(0.5, 2, 50_000), [1]])
+    take_logs(found := values.copy())
+    np.testing.assert_allclose(found, np.log(values), rtol=1e-15)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("n_classes", [2, 7])
+def test_tallies_have_the_same_bits_as_numpys(n_classes, weighted, monkeypatch):
+    votes, _, rng = twins(n_classes, weighted)
+    table, scale = rng.random((n_classes, votes.n_items)).T, rng.random(votes.n_items)
+    weights = rng.random(votes.n_labels)
+
+    def sums(is_compiled):
+        monkeypatch.setattr(votes_module.Layout, "_is_compiled", is_compiled)
+        own = replace(votes)
+        supports = own.support_by_worker(table), own.support_by_worker(table > 0.5, scale)
+        return own.per_worker, own.per_pair, own.tally(), own.tally(weights), *supports
+
+    for ours, theirs in zip(sums(True), sums(False), strict=True):
+        np.testing.assert_array_equal(ours, theirs, strict=True)
+
+
+def test_the_items_of_the_first_labels():
+    votes = twins(2)[0]
+    for n_labels in (*range(60), votes.n_labels - 1, votes.n_labels + 1, None):
+        np.testing.assert_array_equal(votes.item_up_to(n_labels), votes.item[:n_labels])
+
+
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(("n_classes", "n_kinds"), [(2, 1), (2, 3), (7, 1), (33, 1), (35, 1)])
 def test_confusions(n_classes, n_kinds, weighted):

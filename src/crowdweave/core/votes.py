@@ -73,6 +73,13 @@ class Layout:
     def item(self) -> Ints:
         return np.repeat(np.arange(self.n_items), self.per_item)
 
+    def item_up_to(self, n_labels: int | None) -> Ints:
+        """Give the `item` of the first labels, without spelling out that of the rest."""
+        if n_labels is None or n_labels >= self.n_labels:
+            return self.item
+        n_items = int(np.searchsorted(self.offsets[:-1], n_labels))
+        return np.repeat(np.arange(n_items), np.diff(self.offsets[: n_items + 1]))[:n_labels]
+
     @cached_property
     def workers_per_item(self) -> Ints:
         """Counts one worker's repeats once. They lie side by side."""
@@ -98,7 +105,7 @@ class Layout:
     @property
     def _is_compiled(self) -> bool:
         """Whether kernels do the tallies. They give numpy's bits, and would not repay loading numba."""
-        return self.n_labels >= LARGE_LABELS and "crowdweave.numerics.sweeps" in sys.modules
+        return len(self.worker) >= LARGE_LABELS and "crowdweave.numerics.sweeps" in sys.modules
 
     def _count(self, group: Ints, n_groups: int) -> Ints:
         if not self._is_compiled:

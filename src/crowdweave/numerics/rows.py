@@ -74,7 +74,7 @@ def exponentiate(values: Floats) -> None:
 
 @inline
 def log_of(value: float) -> float:
-    """Of a finite value from 1e-307 up. Unlike the C library's, it lets a loop run several values at a time."""
+    """Of a finite value from 1e-307 up. Unlike the C library's, it runs several values at a time."""
     bits = np.float64(value).view(np.int64)
     doublings = (bits - _ROOT_HALF) >> 52
     rest = np.int64(bits - (doublings << 52)).view(np.float64)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crowdweave.numerics import narrow_sweep, wide_sweeps
+from crowdweave.numerics import narrow_sweep, odds_sweep, wide_sweeps
 from crowdweave.numerics.arrays import Floats, Ints
 
 NARROW = 32
@@ -51,6 +51,9 @@ def confusions(
     """Add to `totals`, and to `answers` or, if that is empty, to `counts`. Give the log evidence."""
     if len(log_prior) > NARROW:
         return wide_sweeps.confusions(sheet, pair, log_chance, log_prior, counts, totals, answers)
+    # A table in single precision is too large for the cache, and needs the other sweep's looking ahead.
+    if len(log_prior) == 2 and log_chance.dtype == np.float64 and not (len(answers) or len(sheet.weight)):
+        return odds_sweep.sweep(sheet.offsets, sheet.gold, pair, log_prior, log_chance, counts, totals)
     return _narrow(sheet, pair, log_prior, log_chance, None, counts, None, None, None, totals, answers)
 
 

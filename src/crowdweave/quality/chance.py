@@ -26,8 +26,8 @@ _FIRST_LOOK = 10_000
 _MOST_MEETINGS = 2_000_000
 _MOST_COLUMNS = 16
 
-View = Callable[[Task, slice], tuple[Floats, Floats]]
-"""Some of the labels as rows of numbers, and likewise each one's gold, which is NaN where there is none."""
+View = Callable[[Task, int | None], tuple[Floats, Floats]]
+"""The first labels, or all, as rows of numbers, and likewise their gold, which is NaN where there is none."""
 
 
 class _Meetings(NamedTuple):
@@ -103,14 +103,14 @@ def _luck(n: Floats, products: Floats, squares: Floats) -> float:
 def _habits(task: Task, _: Any, view: View, most: int | None) -> tuple[Floats, Floats]:
     """Count and add up each worker's labels."""
     worker, n_workers = task.layout.worker[:most], task.layout.n_workers
-    given = view(task, slice(most))[0]
+    given = view(task, most)[0]
     return sum_by(worker, np.ones(len(worker)), n_workers), sum_by(worker, given, n_workers)
 
 
 def _meetings(task: Task, _: Any, view: View, most: int | None, usual: Floats, reach: int) -> _Meetings:
     """Each label meets gold, and the next `reach` labels on its item."""
     layout = task.layout
-    worker, (given, gold) = layout.worker[:most], view(task, slice(most))
+    worker, (given, gold) = layout.worker[:most], view(task, most)
     given = given - usual[worker]
     sizes = np.einsum("nk,nk->n", given, given)
     is_scored = (
@@ -118,7 +118,7 @@ def _meetings(task: Task, _: Any, view: View, most: int | None, usual: Floats, r
     )
     ones, others = [worker[is_scored]], [np.full(is_scored.sum(), layout.n_workers)]
     products, perfect = [np.einsum("nk,nk->n", given[is_scored], gold[is_scored] - usual[-1])], np.zeros(2)
-    for first, second in _neighbours(layout.item[:most], worker, reach):
+    for first, second in _neighbours(layout.item_up_to(most), worker, reach):
         ones.append(np.minimum(worker[first], worker[second]))
         others.append(np.maximum(worker[first], worker[second]))
         products.append(np.einsum("nk,nk->n", given[first], given[second]))
@@ -151,27 +151,27 @@ def _views(task: Task) -> list[View]:
     return views
 
 
-def _numbers(centre: float, unit: float, task: Task, labels: slice) -> tuple[Floats, Floats]:
+def _numbers(centre: float, unit: float, task: Task, most: int | None) -> tuple[Floats, Floats]:
     """Far values are drawn in, so that one slip of the keyboard does not drown the rest."""
     value, gold = ratings_of(task)
-    both = value[labels], gold[task.layout.item[labels]]
+    both = value[:most], gold[task.layout.item_up_to(most)]
     given, known = (np.arcsinh((column[:, None] - centre) / unit) for column in both)
     return given, known
 
 
-def _classes(task: Task, labels: slice) -> tuple[Floats, Floats]:
+def _classes(task: Task, most: int | None) -> tuple[Floats, Floats]:
     """A column for each class. Very many classes share the columns."""
     rows = np.eye(min(len(task.values), _MOST_COLUMNS))
-    gold = task.votes.gold[task.layout.item[labels]]
+    gold = task.votes.gold[task.layout.item_up_to(most)]
     known = np.where(gold[:, None] == NO_GOLD, np.nan, rows[gold % len(rows)])
-    return rows[task.label[labels] % len(rows)], known
+    return rows[task.label[:most] % len(rows)], known
 
 
-def _questions(task: Task, labels: slice) -> tuple[Floats, Floats]:
+def _questions(task: Task, most: int | None) -> tuple[Floats, Floats]:
     """A column for each yes-or-no question, shared likewise."""
-    item, questions = task.layout.item[labels], cast(Sequence[Votes], task.questions)
+    item, questions = task.layout.item_up_to(most), cast(Sequence[Votes], task.questions)
     given, known = np.zeros((2, min(max(len(task.classes), 1), _MOST_COLUMNS), len(item)))
     for tag, votes in enumerate(questions):
-        given[tag % len(given)] += votes.label[labels]
+        given[tag % len(given)] += votes.label[:most]
         known[tag % len(given)] += votes.gold[item]
     return given.T, np.where(task.has_gold[item], known, np.nan).T
