@@ -23,7 +23,7 @@ def test_a_good_account_gone_bad_is_shown(store, classes):
     named = result.workers.filter(pl.col("evidence").str.contains("Clearly under their record"))
     assert named["worker"].to_list() == ["w03"]
     assert named["verdict"].item() in ("watch", "stop inviting")
-    assert "set aside the record of 1 worker now clearly under it" in result.receipt.notes
+    assert "set aside the record of 1 worker whose accuracy has clearly fallen" in result.receipt.notes
     assert set(result._outcome.run.records[0].worker) == set(range(12)) - {3}
 
 

@@ -48,8 +48,8 @@ def headline(review: Review) -> str:
         return f"{claim(review)} The target of {target} is {'met' if review.is_done else 'not met yet'}."
     size, confidence = counted(len(review.frozen), "answer"), exactly(review.terms.confidence)
     return (
-        f"The target of {target} is not met yet. A bound on the {size}, with {confidence} confidence, takes "
-        "random reviews, which follow the doubtful ones."
+        f"The target of {target} is not met yet. Doubtful answers are reviewed first, and then random ones. "
+        f"The random ones will bound how many of the {size} are wrong, with {confidence} confidence."
     )
 
 

@@ -40,7 +40,8 @@ def predict(
     """Label new items with a saved classifier.
 
     CLASSIFIER is a file from `crowdweave train`. FEATURES has a row for each new item, with the columns that
-    the classifier was trained on.
+    the classifier was trained on. Put the ids in a column named item, or like id or image_id. Otherwise
+    the predictions are numbered by row, from 0.
     """
     from crowdweave.readers.features import load_features
 

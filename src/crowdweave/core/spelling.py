@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from crowdweave.core.errors import listed
+from crowdweave.core.errors import counted, listed
 from crowdweave.core.values import MISSING, NO_TAGS, TAG_SEPARATOR, as_text, conform, pick
 from crowdweave.numerics.arrays import Ints
 
@@ -96,6 +96,16 @@ def tags_in(text: str) -> list[str]:
 
 def tag_set(tags: Iterable[str]) -> str:
     return TAG_SEPARATOR.join(sorted(set(tags))) or NO_TAGS
+
+
+def map_note(given: Iterable[str], mapped: Iterable[str], limit: int = 5) -> str:
+    """Say what the map changed, with the labels that became one side by side."""
+    sources: dict[str, list[str]] = {}
+    for old, new in zip(given, mapped, strict=True):
+        sources.setdefault(new, []).append(old)
+    said = [f"{listed(olds)} to {listed([new])}" for new, olds in sources.items()]
+    rest = [f"others to {counted(len(said) - limit, 'more label')}"] if len(said) > limit else []
+    return "mapped " + "; ".join([*said[:limit], *rest])
 
 
 def merge_notes(what: str, merged: Mapping[str, str]) -> list[str]:

@@ -8,7 +8,7 @@ import polars as pl
 from crowdweave.core.errors import CrowdweaveError, listed
 from crowdweave.core.kind import Kind
 from crowdweave.core.marks import classes_in
-from crowdweave.core.spelling import Spelling, merge_notes, tags_in
+from crowdweave.core.spelling import Spelling, map_note, merge_notes, tags_in
 from crowdweave.core.values import MISSING, as_text, class_order, conform, factorise, places, series_of
 from crowdweave.kinds.classes import Classes
 from crowdweave.numerics.arrays import Bools, Ints, compact
@@ -46,7 +46,7 @@ def _mapped(values: pl.Series, spelling: Spelling) -> tuple[pl.Series, list[str]
     """Labels keep their type where the map's targets fit it."""
     old, new = as_text(values), spelling.mapped(values)
     changed = old != new
-    notes = [f"mapped {listed(old.filter(changed))} to {listed(new.filter(changed))}"] * changed.any()
+    notes = [map_note(old.filter(changed), new.filter(changed))] if changed.any() else []
     seen = {spelling.key(part) for text in old for part in (text, *tags_in(text), *classes_in(text))}
     if idle := [text for text in spelling.mapping if spelling.key(text) not in seen]:
         notes.append(f"no label matches {listed(idle)} in the map")

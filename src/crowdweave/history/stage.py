@@ -46,7 +46,7 @@ class UseHistory(Stage):
             return outcome
         stands = ~pl.col("code").is_in(fallen)
         past = [one._replace(summaries=one.summaries.filter(stands)) for one in recalled.past]
-        note = f"set aside the record of {counted(len(fallen), 'worker')} now clearly under it"
+        note = f"set aside the record of {counted(len(fallen), 'worker')} whose accuracy has clearly fallen"
         run = informed(outcome.run, labels, recalled._replace(past=past))
         return outcome.refitted(with_tasks(labels, labels.tasks, note), run)
 

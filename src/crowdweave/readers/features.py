@@ -112,8 +112,8 @@ def _column_of_items(features: pl.DataFrame, task: Task) -> str:
     holding = [n for n in id_columns(features) if (places(as_text(features[n]), items) != MISSING).any()]
     if len(holding) != 1:
         raise CrowdweaveError(
-            f"The features have no column 'item', only {listed(features.columns)}. Give that name to the "
-            "column of item ids, or pass a matrix whose row numbers are the items."
+            f"The features have no column 'item', only {listed(features.columns)}. Rename the column of "
+            "item ids to 'item', or pass a matrix whose row numbers are the items."
         )
     return holding[0]
 

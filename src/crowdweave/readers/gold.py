@@ -90,7 +90,10 @@ def _table_of_gold(document: Document, named: ColumnNames, labels: Labels | None
         return warn_of_bare_sides(gold, labels)
     except UnclearTableError as error:  # Its flags would be taken for the labels' own.
         cause = error.cause.partition(" Name it with")[0]
-        raise CrowdweaveError(f"{cause} Call the columns item and label.") from None
+        raise CrowdweaveError(
+            f"{cause} Call the columns item and label. Or, if the labels' file has the same columns, name "
+            "them with item= (--item) and label= (--label)."
+        ) from None
 
 
 def _gold_by_item(answers: Mapping[Any, Any]) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from crowdweave.core.labels import Task
 from crowdweave.core.mark_cells import marks_of_cells
 from crowdweave.core.mark_checks import UNNAMED, described, reach, refuse_crowded, with_faults
 from crowdweave.core.marks import BOX, Coordinates, as_labels, marks_in
-from crowdweave.core.spelling import Spelling, merge_notes
+from crowdweave.core.spelling import Spelling, map_note, merge_notes
 from crowdweave.core.values import as_numbers, as_text, factorise, pick
 from crowdweave.kinds.shared.limits import refuse_too_many, refuse_undeclared
 
@@ -29,7 +29,7 @@ def spelled(
         raise _not_marks("The labels hold", labels, coordinates)
     given, notes = marks["label"].fill_null("").unique().sort(), []
     if spelling.mapping and (changed := given != (mapped := spelling.mapped(given))).any():
-        notes.append(f"mapped {listed(given.filter(changed))} to {listed(mapped.filter(changed))}")
+        notes.append(map_note(given.filter(changed), mapped.filter(changed)))
     uses = pl.Series("n", list(counts.values()), pl.Int64).gather(marks["row"])
     marks = _mapped(marks.with_columns(uses), spelling)
     merged = spelling.merged(dict(marks.group_by("label").agg(pl.col("n").sum()).iter_rows()))

@@ -128,7 +128,7 @@ def _spread(
         raise CrowdweaveError(
             f"Task {task!r} holds {listed(cells, 3)}, and no {kind.noun}. Give each mark a "
             f"row, with the columns {listed(kind.coordinates)}, or give each label as a list of objects "
-            "with those keys."
+            "with those keys. If your columns have other names, rename them."
         )
     is_read, is_empty = is_list.to_numpy()[code], (cells == "").to_numpy()[code]
     abstains = ~is_read & (options.spelling.places(cells, series_of(options.abstain))[code] != MISSING)

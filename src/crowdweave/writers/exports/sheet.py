@@ -64,7 +64,9 @@ class Sheet:
         """Give the items' own texts, or refuse the format that needs them."""
         texts = self.input("").alias("text") if self.task.texts is None else self.task.texts
         self._require(
-            texts.is_not_null(), f"{title} needs each item's text", "Name its column with text= (--text)"
+            texts.is_not_null(),
+            f"{title} needs each item's text",
+            "Name its column with text= (--text). If you have no texts, skip the export and use the tables",
         )
         return texts
 
