@@ -8,7 +8,6 @@ from polars.testing import assert_frame_equal
 import crowdweave as cw
 from crowdweave.engine import batches
 from crowdweave.engine.run import Run
-from crowdweave.models.fast_tlc import joint
 
 pytestmark = pytest.mark.filterwarnings("ignore::crowdweave.CrowdweaveWarning")
 
@@ -34,9 +33,6 @@ def both_ways(monkeypatch, labels, **settings):
 
 @pytest.mark.parametrize(("n_classes", "kind"), [(2, "class"), (4, "class"), (4, "ordinal")])
 def test_the_default_gives_the_same_in_batches(monkeypatch, n_classes, kind):
-    # A batch's subtypes stop together, so here they all run as many rounds.
-    for name, value in {"_MOST_ITERATIONS": 4, "_TOLERANCE": 0, "_LEAST_GAIN": 0}.items():
-        monkeypatch.setattr(joint, name, value)
     labels, gold = tasks_of(n_classes)
     together, alone = both_ways(monkeypatch, labels, gold=gold, kind=kind)
     for table in "probabilities", "tasks":

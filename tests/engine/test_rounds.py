@@ -56,7 +56,9 @@ def test_momentum_keeps_signs_and_is_dropped_after_a_loss():
     momentum = Momentum()
 
     def push(values, gain=1.0):
-        return momentum.push(ByTask({7: Counted(np.array(values), 0.0)}), gain)[7].counts.tolist()
+        return momentum.push(ByTask({7: Counted(np.array(values), 0.0)}), gain, either=None)[
+            7
+        ].counts.tolist()
 
     assert [push([9.0, 9, -9, -9, 1]) for _ in range(3)] == [[9, 9, -9, -9, 1]] * 3
     assert push([10.0, 2, -10, -2, 0]) == [11, 1, -11, -1, 0]

@@ -10,6 +10,7 @@ import numpy as np
 from crowdweave.core.fit import Ending
 from crowdweave.engine.momentum import Momentum
 from crowdweave.engine.shards import Call, Shard, Shards
+from crowdweave.numerics.arrays import Bools, Floats
 
 Parameters = TypeVar("Parameters")
 
@@ -36,6 +37,10 @@ class Steps(ABC, Generic[Shard, Parameters]):
         """Improve what belongs to single items, and so stays with their shard."""
         return shards
 
+    def either(self, takes_first: Bools, first: Any, second: Any) -> Any:
+        """Give each task one of two statistics. Only steps whose tasks stop apart need it."""
+        raise NotImplementedError
+
 
 class ClosedFormSteps(Steps[Shard, Parameters]):
     """Steps whose parameters follow from the statistics alone, and hold their own `log_prior`."""
@@ -51,12 +56,15 @@ class ClosedFormSteps(Steps[Shard, Parameters]):
 
 
 class Stopping(NamedTuple):
-    """Stop when an iteration gains less than `tol` a label. With `tol=0` all the iterations run."""
+    """Stop when an iteration gains less than `tol` a label. With `tol=0` all the iterations run.
+
+    Where `n_labels` is by task, each task of a batch has its own momentum, and stops as it would alone.
+    """
 
     name: str
     max_iter: int
-    tol: float
-    n_labels: int
+    tol: float | Floats
+    n_labels: int | Floats
     has_momentum: bool = False
     """Whether rounds run ahead. One that is worth several is then judged by its gain for each."""
     until: Callable[[Any, Any, Any], bool] | None = None
@@ -72,7 +80,11 @@ class Rounds(Generic[Shard, Parameters]):
         self.statistics: Any = None
         """Of the last expectation step, once the fit has ended."""
         self._objective: list[float] = []
-        self._momentum, self._was_calm = Momentum(), False
+        self._momentum, self._is_by_task = Momentum(), np.ndim(stopping.n_labels) > 0
+        self._reached: Any = -math.inf
+        self._was_calm: Any = False
+        self._has_ended: Any = False
+        self._pushed: Any = None
         self._call: Call = steps.expect, steps.needed(parameters)
 
     def finish(
@@ -92,23 +104,32 @@ class Rounds(Generic[Shard, Parameters]):
         steps, stopping, objective = self.steps, self.stopping, self._objective
         reached = statistics.evidence + steps.log_prior(self.parameters)
         objective.append(float(np.sum(reached)))
-        gain = objective[-1] - objective[-2] if objective[1:] else math.inf
+        before, self._reached = self._reached, reached if self._is_by_task else objective[-1]
+        gain = self._reached - before
+        self._has_ended |= self._has_settled(gain)
         is_enough = stopping.until and stopping.until(reached, statistics, self.parameters)
-        if self._has_settled(gain) or is_enough:
+        if np.all(self._has_ended) or is_enough:
             self.ending, self.statistics = Ending("converged", len(objective), tuple(objective)), statistics
         elif len(objective) == stopping.max_iter:
             self.ending, self.statistics = out_of_iterations(stopping, objective), statistics
         else:
-            pushed = self._momentum.push(statistics, gain) if stopping.has_momentum else statistics
-            self.parameters = steps.update(pushed, self.parameters)
+            self.parameters = steps.update(self._to_update_from(statistics, gain), self.parameters)
             self._call = steps.expect, steps.needed(self.parameters)
 
-    def _has_settled(self, gain: float) -> bool:
+    def _to_update_from(self, statistics: Any, gain: Any) -> Any:
+        if self.stopping.has_momentum:
+            statistics = self._momentum.push(statistics, gain, self.steps.either)
+        if np.any(self._has_ended):  # These tasks wait for the rest of their batch.
+            statistics = self.steps.either(self._has_ended, self._pushed, statistics)
+        self._pushed = statistics if self._is_by_task else None
+        return statistics
+
+    def _has_settled(self, gain: Any) -> Any:
         """A round that ran ahead may gain nothing by overshooting, so the next must gain nothing too."""
         stride, was_calm = self._momentum.stride, self._was_calm
         least = stride * self.stopping.tol * self.stopping.n_labels
-        self._was_calm = stride > 1 and gain < least
-        return gain < least if was_calm else stride == 1 and abs(gain) < least
+        self._was_calm = (stride > 1) & (gain < least)
+        return np.where(was_calm, gain < least, (stride == 1) & (abs(gain) < least))
 
 
 def run_em(

@@ -5,6 +5,7 @@ statistics that run ahead along their last change, as in Nesterov's method. That
 Anderson's method seeks any fixed point instead, and stops on the saddles that a mixture must pass.
 """
 
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -19,19 +20,23 @@ class Momentum:
     """The state of one fit."""
 
     def __init__(self) -> None:
-        self.stride = 1
-        """How many plain rounds the last round was worth."""
+        self.stride: Any = 1
+        """How many plain rounds the last round was worth. It is by task if the gains are."""
         self._n_rounds = 0
         self._last: Any = None
 
-    def push(self, statistics: Statistics, gain: float) -> Statistics:
-        """Give the statistics to update from. After a round that gained nothing, they are the plain ones."""
+    def push(self, statistics: Statistics, gain: Any, either: Callable[..., Statistics]) -> Statistics:
+        """Give the statistics to update from. After a round that gained nothing, they are the plain ones.
+
+        Where the gain is by task, `either` chooses between the two for each.
+        """
         last, self._last, self._n_rounds = self._last, statistics, self._n_rounds + 1
-        if self._n_rounds <= PLAIN_ROUNDS or not gain > 0:
-            self.stride = 1
+        runs_ahead = (self._n_rounds > PLAIN_ROUNDS) & (gain > 0)
+        self.stride = 1 + self.stride * runs_ahead
+        if not np.any(runs_ahead):
             return statistics
-        self.stride += 1
-        return _ahead(statistics, last)
+        ahead = _ahead(statistics, last)
+        return ahead if np.all(runs_ahead) else either(runs_ahead, ahead, statistics)
 
 
 def _ahead(now: Statistics, before: Any) -> Statistics:

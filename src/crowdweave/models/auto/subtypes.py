@@ -17,7 +17,7 @@ from crowdweave.models.fast_tlc.joint import stopping_for
 from crowdweave.models.shared import confusion
 from crowdweave.models.shared.confusion import Confusions, Counts
 from crowdweave.models.shared.start import fair_accuracy, starting_probabilities
-from crowdweave.numerics.arrays import Floats, long_way, row_sums
+from crowdweave.numerics.arrays import Bools, Floats, long_way, row_sums
 from crowdweave.numerics.logspace import sigmoid, vote_weight
 
 _SUBTYPES = 3
@@ -65,7 +65,8 @@ def start_subtypes(
     rows, precision = _PSEUDO_LABELS + borrowed.rows / _SUBTYPES, votes.precision(counts.pairs.size)
     imagined = (np.tile(table.astype(precision), _SUBTYPES) for table in (pairs, rows))
     first = SubtypeMember(confusion.outline_of(votes), counts, voted, borrowed, *imagined)
-    return Rounds(_Steps(), first, stopping_for("Subtypes", votes.n_labels, *votes.item_tasks.shape))
+    n_labels = votes.worker_tasks.sums(votes.per_worker)
+    return Rounds(_Steps(first.outline), first, stopping_for("Subtypes", n_labels))
 
 
 def _starting_counts(votes: Votes, weights: Floats | None) -> Counts:
@@ -77,12 +78,21 @@ def _starting_counts(votes: Votes, weights: Floats | None) -> Counts:
     return confusion.count(votes, np.hstack([start * share for share in softened]))
 
 
+@dataclass(frozen=True, eq=False)
 class _Steps(Steps[Votes, SubtypeMember]):
+    outline: Votes
+
     def needed(self, parameters: SubtypeMember) -> Confusions:
         return parameters.confusions
 
-    def expect(self, shard: Votes, parameters: Confusions) -> Counts:
+    @staticmethod
+    def expect(shard: Votes, parameters: Confusions) -> Counts:
         return confusion.expected_counts(shard, parameters)
 
     def update(self, statistics: Counts, parameters: SubtypeMember) -> SubtypeMember:
         return replace(parameters, counts=statistics)
+
+    def either(self, takes_first: Bools, first: Counts, second: Counts) -> Counts:
+        by_pair = self.outline.worker_tasks.spread(takes_first)[self.outline.pairs.worker]
+        pairs = np.where(by_pair[:, None], first.pairs, second.pairs)
+        return Counts(pairs, np.where(takes_first[:, None], first.classes, second.classes), 0.0)

@@ -132,7 +132,7 @@ def solve(
     return Solution(joint, cells, members, names, ending, rounds.statistics.tasks)
 
 
-def stopping_for(name: str, n_labels: int, n_tasks: int = 1) -> Stopping:
+def stopping_for(name: str, n_labels: int | Floats, n_tasks: int = 1) -> Stopping:
     tolerance = _TOLERANCE + _LEAST_GAIN * n_tasks / n_labels
     return Stopping(name, _MOST_ITERATIONS, tolerance, n_labels, has_momentum=True)
 
