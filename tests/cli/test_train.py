@@ -101,3 +101,5 @@ def test_ids_under_another_name_are_no_feature_and_reach_the_predictions(cli, fi
     files[0].rename({"item": "Image ID", "text": "tweet"}).write_csv("items.csv")
     assert "took the features' 'Image ID' for the item" in cli(*TRAIN).stderr
     assert table(cli("predict", "model.zip", "items.csv")).equals(expected)
+    files[0].rename({"item": "clip"}).write_csv("items.csv")
+    assert "Each item is its row's number" in cli("predict", "model.zip", "items.csv").stderr

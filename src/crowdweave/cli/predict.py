@@ -64,6 +64,7 @@ def _ids(estimator: "CrowdEstimator", rows: "Features") -> "pl.DataFrame":
         found = ["item"] if "item" in rows else [name for name in id_columns(rows) if name not in weighed]
         if len(found) == 1:
             return rows.select(*(["task"] if "task" in rows else []), item=rows[found[0]])
+        say("Each item is its row's number, from 0. To keep your own ids, name their column item.")
     return pl.select(item=pl.int_range(rows.shape[0]))
 
 
