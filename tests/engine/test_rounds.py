@@ -91,3 +91,22 @@ def test_subtypes_that_share_the_ability_models_passes_give_the_same_answers(mon
     early = cw.aggregate(labels).answers["confidence"]
     monkeypatch.setattr(classes, "_start_early", lambda own: None)
     np.testing.assert_allclose(cw.aggregate(labels).answers["confidence"], early, rtol=1e-12)
+
+
+class Scripted(Steps):
+    """Steps whose parameter is the round, and whose gains are given."""
+
+    def __init__(self, gains):
+        self.evidence = np.cumsum(gains)
+
+    def expect(self, shard, parameters):
+        return Counted(np.ones(1), self.evidence[parameters])
+
+    def update(self, statistics, parameters):
+        return parameters + 1
+
+
+@pytest.mark.parametrize(("gains", "n_rounds"), [([1.5, 1.2], 6), ([0.5, 2, 9, 3, 2], 9), ([-3, 0.5], 6)])
+def test_a_fit_goes_on_while_its_gains_pick_up_after_a_dip(gains, n_rounds):
+    steps, stopping = Scripted([0, 90, 60, 30, *gains, 0, 0]), Stopping("It", 20, 1, 1, has_momentum=True)
+    assert run_em(steps, 0, Shards([None], Run()), stopping)[2].iterations == n_rounds

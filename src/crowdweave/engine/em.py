@@ -82,6 +82,7 @@ class Rounds(Generic[Shard, Parameters]):
         self._objective: list[float] = []
         self._momentum, self._is_by_task = Momentum(), np.ndim(stopping.n_labels) > 0
         self._reached: Any = -math.inf
+        self._gain: Any = math.inf
         self._was_calm: Any = False
         self._has_ended: Any = False
         self._pushed: Any = None
@@ -125,11 +126,15 @@ class Rounds(Generic[Shard, Parameters]):
         return statistics
 
     def _has_settled(self, gain: Any) -> Any:
-        """A round that ran ahead may gain nothing by overshooting, so the next must gain nothing too."""
-        stride, was_calm = self._momentum.stride, self._was_calm
-        least = stride * self.stopping.tol * self.stopping.n_labels
-        self._was_calm = (stride > 1) & (gain < least)
-        return np.where(was_calm, gain < least, (stride == 1) & (abs(gain) < least))
+        """A round that ran ahead may gain nothing by overshooting, so the next must gain nothing too.
+
+        If the next gains more, the fit is picking up again after a bend, and goes on.
+        """
+        stride, was_calm, last_gain = self._momentum.stride, self._was_calm, self._gain
+        least = self.stopping.tol * self.stopping.n_labels
+        self._was_calm, self._gain = (stride > 1) & (gain < stride * least), gain
+        stays_calm = gain < np.clip(last_gain, least, stride * least)
+        return np.where(was_calm, stays_calm, (stride == 1) & (abs(gain) < least))
 
 
 def run_em(
