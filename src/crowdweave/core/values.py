@@ -114,6 +114,8 @@ def pick(values: pl.Series, codes: Ints) -> pl.Series:
     """The values that the codes stand for, and null for MISSING."""
     if len(codes) and codes.min() == MISSING:
         values = values.extend_constant(None, 1).rechunk()  # MISSING counts from the end.
+    elif len(values) == 1:  # As with the name of a lone task.
+        return values.new_from_index(0, len(codes))
     return values[codes] if len(codes) < _LONG_COLUMN else values.gather(codes)
 
 

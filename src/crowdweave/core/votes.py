@@ -290,7 +290,7 @@ class Votes(Layout):
         from crowdweave.numerics import tallies
 
         offsets, label, worker = map(plain, (self.offsets, self.label, self.worker))
-        cells = np.ascontiguousarray(table).reshape(self.n_items, self.n_classes)
+        cells = plain(table.astype(float, copy=False)).reshape(self.n_items, self.n_classes)
         tallies.support(offsets, label, cells, scale, worker, totals := np.zeros(self.n_workers))
         return totals
 

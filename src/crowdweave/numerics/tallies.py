@@ -5,7 +5,7 @@ They add in the labels' order, as their numpy twins in `Votes` do, and so give t
 
 import numpy as np
 
-from crowdweave.numerics.arrays import Bools, Floats, Ints
+from crowdweave.numerics.arrays import Floats, Ints
 from crowdweave.numerics.jit import jit
 
 
@@ -26,7 +26,7 @@ def tally(offsets: Ints, label: Ints, weights: Floats | None, totals: Floats) ->
 
 @jit
 def support(
-    offsets: Ints, label: Ints, table: Floats | Bools, scale: Floats | None, group: Ints, totals: Floats
+    offsets: Ints, label: Ints, table: Floats, scale: Floats | None, group: Ints, totals: Floats
 ) -> None:
     """Add each label's cell of an items-by-classes table, times its item's scale, to its group."""
     for item in range(len(table)):
