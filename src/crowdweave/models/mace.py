@@ -88,7 +88,7 @@ class _Steps(Steps[Ballots, _Parameters]):
         self.model, self.outline, self.given = model, outline, given
         self.seen = confusion.per_worker(outline, given)
         self.part = dirichlet.variational if model.variational else dirichlet.smoothed
-        self.either = self.part(self.seen, model.prior_knowing + model.prior_guessing)
+        self.whole = self.part(self.seen, model.prior_knowing + model.prior_guessing)
 
     def start(self, shards: Shards[Ballots], weights: Floats | None) -> _Parameters:
         right = confusion.per_worker(self.outline, shards.total(coins.starting_agreement, weights).right)
@@ -107,15 +107,15 @@ class _Steps(Steps[Ballots, _Parameters]):
 
     def _maximise(self, known_by_pair: Floats) -> _Parameters:
         model, n_classes, worker = self.model, self.outline.n_classes, self.outline.pairs.worker
-        part, either = self.part, self.either
+        part, whole = self.part, self.whole
         guesses = (self.given - known_by_pair).clip(0)
         guessed = confusion.per_worker(self.outline, guesses)
         known, imagined = (self.seen - guessed).clip(0), model.prior_knowing + model.prior_guessing
         knows, tries = part(known, model.prior_knowing), part(guessed, model.prior_guessing)
         habit, habits = part(guesses, model.prior_habit), part(guessed, n_classes * model.prior_habit)
-        log_guess = (tries.logs - either.logs - habits.logs)[worker] + habit.logs
-        log_odds = (knows.logs - either.logs)[worker] - log_guess
-        priors = knows.objective + tries.objective - either.objective + habit.objective - habits.objective
+        log_guess = (tries.logs - whole.logs - habits.logs)[worker] + habit.logs
+        log_odds = (knows.logs - whole.logs)[worker] - log_guess
+        priors = knows.objective + tries.objective - whole.objective + habit.objective - habits.objective
         priors += float((self.given * log_guess).sum())
         fitted = Coins(softplus(log_odds), np.full(n_classes, -np.log(n_classes)))
         competence = (known + model.prior_knowing) / (self.seen + imagined)
