@@ -1,3 +1,4 @@
+import dask
 import pytest
 from distributed import Client
 
@@ -9,6 +10,8 @@ from tests.cluster.support import local_cluster
 @pytest.fixture(scope="session")
 def client(tmp_path_factory):
     with (
+        # On Python 3.11 the profiler can freeze a process, as docs/cluster.md says.
+        dask.config.set({"distributed.worker.profile.enabled": False}),
         local_cluster(tmp_path_factory.mktemp("dask")) as cluster,
         Client(cluster, set_as_default=False) as own,
     ):

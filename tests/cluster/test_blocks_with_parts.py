@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 import crowdweave as cw
 from crowdweave.api.read import labels_of, rules_before
 from crowdweave.cluster import shuffle
+from crowdweave.cluster.agreement import Declared
 from crowdweave.cluster.alone import alone
 from crowdweave.cluster.folder import folder_of, spread
 from crowdweave.cluster.places import place_of
@@ -28,7 +29,7 @@ def blocks_of(folder, gold=None, kind=None):
     (scratch := folder.parent / "scratch").mkdir(exist_ok=True)
     with alone(Run()) as cluster:
         read = folder_of(folder, *rules_before(kind))
-        skeleton, futures = spread(cluster, read, place_of(scratch), (gold, None, kind, None))
+        skeleton, futures = spread(cluster, read, place_of(scratch), Declared(gold, None, kind, None))
         return skeleton, [block.labels for block in cluster.values(futures)]
 
 

@@ -32,7 +32,8 @@ def one_task(**settings):
 
 @pytest.mark.parametrize("name", [name for name, model in MODELS.items() if model.shardable])
 def test_each_model_with_gold_and_two_tasks(client, tmp_path, name):
-    both_ways(client, scattered(CROWD.labels, tmp_path / "labels"), GOLD, brief(name))
+    labels, gold = (own.with_columns(pl.col("label").str.strip_prefix("c")) for own in (CROWD.labels, GOLD))
+    both_ways(client, scattered(labels, tmp_path / "labels"), gold, brief(name))
 
 
 def test_auto_with_copies_lone_workers_and_a_tree_of_sums(client, tmp_path, monkeypatch):
@@ -109,7 +110,7 @@ def test_cautions_see_all_the_blocks(client, tmp_path):
     result = both_ways(client, scattered(pl.concat([camps, alone]), tmp_path / "labels"), model="one-coin")
     assert "two opposed camps" in "".join(result.warnings)
     assert "too few items with two workers" in "".join(result.warnings)
-    assert str(result).count("Accept none unseen") == 2
+    assert str(result).count("Accept no answer without a review") == 2
 
 
 def test_fits_that_cannot_be_trusted_are_found_over_all_the_blocks(client, tmp_path):

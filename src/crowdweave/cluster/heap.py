@@ -20,24 +20,33 @@ _IDLE_SECONDS = 5
 
 
 class _Heap:
+    """One thread waits for the node to fall idle, and outlives the tasks.
+
+    On Python 3.11, a thread that starts or ends while Dask's profiler runs can freeze the process.
+    """
+
     def __init__(self) -> None:
-        self.lock, self.n_tasks = threading.Lock(), 0
-        self.timer: threading.Timer | None = None
+        self.changed, self.n_tasks, self.is_watched = threading.Condition(), 0, False
 
     def enter(self) -> None:
-        with self.lock:
+        with self.changed:
+            if not self.is_watched:
+                self.is_watched = True
+                threading.Thread(target=self._watch, daemon=True).start()
             self.n_tasks += 1
-            if self.timer is not None:
-                self.timer.cancel()
             _set(_USUAL)
 
     def leave(self) -> None:
-        with self.lock:
+        with self.changed:
             self.n_tasks -= 1
-            if not self.n_tasks:
-                self.timer = threading.Timer(_IDLE_SECONDS, _set, [_DASKS])
-                self.timer.daemon = True
-                self.timer.start()
+            self.changed.notify()
+
+    def _watch(self) -> None:
+        with self.changed:
+            while True:
+                if not self.changed.wait(_IDLE_SECONDS) and not self.n_tasks:
+                    _set(_DASKS)
+                    self.changed.wait()
 
 
 _heap = _Heap()

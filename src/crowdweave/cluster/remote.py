@@ -60,7 +60,9 @@ def _name_of(function: Callable[..., Any], *arguments: Any) -> str:
     """That of the innermost function, by which Dask shows a task and learns how long such tasks take."""
     if function is _subtotals:
         return _name_of(arguments[0], *arguments[1])
-    return _name_of(*arguments) if arguments and callable(arguments[0]) else function.__name__.strip("_")
+    if arguments and callable(arguments[0]):
+        return _name_of(*arguments)
+    return str(getattr(function, "__name__", type(function).__name__)).strip("_")
 
 
 def _on_first(inputs: list[Any], function: Callable[..., Any], *arguments: Any) -> Any:

@@ -81,19 +81,20 @@ def first_guess(method: Method, examples: Examples) -> Penalties:
 def tune(folds: Folds, method: Method, start: Penalties, free: Sequence[str]) -> tuple[Penalties, Floats]:
     """Walk downhill along each free penalty in turn. Returns the best, and its out-of-fold scores."""
     scorer = folds.scorer(method)
-    seen: dict[tuple[int, ...], tuple[float, Floats]] = {}
+    seen: dict[tuple[float, ...], tuple[float, Floats]] = {}
 
-    def at(place: tuple[int, ...]) -> Penalties:
+    def at(place: tuple[float, ...]) -> Penalties:
         return start._replace(**{n: getattr(start, n) * _FACTOR**k for n, k in zip(free, place, strict=True)})
 
-    def loss_at(place: tuple[int, ...]) -> float:
+    def loss_at(place: tuple[float, ...]) -> float:
         if place not in seen:
             folds.run.progress(f"Choosing penalties ({method.name})", len(seen), _MOST_MOVES * 2 * len(free))
             scores = scorer(at(place))
             seen[place] = folds.loss(scores), scores
         return seen[place][0]
 
-    best, before = (0,) * len(free), None
+    best: tuple[float, ...] = (0,) * len(free)
+    before = None
     loss_at(best)
     while best != before:
         before = best
@@ -104,6 +105,14 @@ def tune(folds: Folds, method: Method, start: Penalties, free: Sequence[str]) ->
                     if not loss_at(place) < loss_at(best) * (1 - _LEAST_GAIN):
                         break
                     best = place
+    # The walk's steps are long, so the lowest point may lie between its end and the lower neighbour.
+    end = best
+    for axis in range(len(free)):
+        beside = [(*end[:axis], end[axis] + move, *end[axis + 1 :]) for move in (1, -1)]
+        lower = min((own for own in beside if own in seen), key=loss_at)
+        place = (*best[:axis], (end[axis] + lower[axis]) / 2, *best[axis + 1 :])
+        if loss_at(place) < loss_at(best) * (1 - _LEAST_GAIN):
+            best = place
     return at(best), seen[best][1]
 
 
