@@ -15,6 +15,9 @@ from crowdweave.models.registry import MODELS
 from tests.cluster.support import assert_same, both_ways, scattered
 from tests.quality.crowds import answers_of, full_panel, table_of
 
+# Each job makes some hundreds of trips to real nodes. The other files run the same path in one process.
+pytestmark = pytest.mark.slow
+
 CROWD = cw.simulate(items=250, workers=25, tasks=2, classes=3, seed=1)
 GOLD = CROWD.gold.gather_every(12)
 
