@@ -106,7 +106,10 @@ class Scripted(Steps):
         return parameters + 1
 
 
-@pytest.mark.parametrize(("gains", "n_rounds"), [([1.5, 1.2], 6), ([0.5, 2, 9, 3, 2], 9), ([-3, 0.5], 6)])
+@pytest.mark.parametrize(
+    ("gains", "n_rounds"),
+    [([1.5, 1.2], 6), ([0.5, 2, 9, 3, 2], 9), ([-3, 0.5], 6), ([0.9, -13, 28, 0.5, 0.4], 9)],
+)
 def test_a_fit_goes_on_while_its_gains_pick_up_after_a_dip(gains, n_rounds):
     steps, stopping = Scripted([0, 90, 60, 30, *gains, 0, 0]), Stopping("It", 20, 1, 1, has_momentum=True)
     assert run_em(steps, 0, Shards([None], Run()), stopping)[2].iterations == n_rounds
