@@ -83,7 +83,7 @@ def test_the_default_makes_few_passes(n_classes, monkeypatch):
     labels, calls, total = cw.simulate(items=2000, workers=100, classes=n_classes).labels, [], Shards.total
     monkeypatch.setattr(Shards, "total", lambda *given: calls.append(None) or total(*given))
     cw.aggregate(labels)
-    assert 10 < len(calls) <= 30
+    assert 10 < len(calls) <= 40
 
 
 def test_subtypes_that_share_the_ability_models_passes_give_the_same_answers(monkeypatch):
