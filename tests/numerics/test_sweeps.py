@@ -10,8 +10,10 @@ from crowdweave.core import votes as votes_module
 from crowdweave.core.votes import NO_GOLD, Votes
 from crowdweave.engine import shards
 from crowdweave.models.fast_tlc import task
+from crowdweave.models.fast_tlc.response import MOST_ABILITY, CompiledResponse, Response
 from crowdweave.models.shared import coins, confusion
 from crowdweave.numerics.arrays import offsets_of
+from crowdweave.numerics.rows import exponentiate
 
 
 def twins(n_classes, weighted=False, ordered=False, n_items=1500):
@@ -120,9 +122,40 @@ def test_abilities(n_classes, n_items, form, weighted):
     assert_alike(*([task.posterior(votes, fitted)] for votes in (large, small)))
 
 
+@pytest.mark.parametrize("n_leans", [1, 5])
+@pytest.mark.parametrize("precision", [np.float32, float])
+def test_the_compiled_response_is_its_numpy_twin(n_leans, precision):
+    rng = np.random.default_rng(0)
+    ability = np.r_[rng.normal(1, 2, 28), -MOST_ABILITY, MOST_ABILITY]
+    tables = ability, np.log(rng.dirichlet(np.ones(n_leans), 30)), rng.random((30, 3, n_leans), precision)
+    both = CompiledResponse(5), Response(5)
+    assert_alike(*([own.log_normaliser(*tables[:2])] for own in both))
+    assert_alike(*(own.nearness(*tables) for own in both))
+    assert_alike(*(own.labels(*tables) for own in both))
+
+
+def test_a_sweep_of_abilities_in_single_precision_is_right_to_its_digits():
+    small, large, rng = twins(10, weighted=True)
+    prior = np.log(rng.dirichlet(np.ones(30))).reshape(3, -1)
+    start = Response(10), rng.normal(1, 1, 30), rng.normal(size=(30, 10)), prior, prior[0]
+    ours = task.expect(large, task.parameters_at(*start, np.float32))
+    assert ours.exposure.dtype == np.float32
+    for one, other in zip(ours, task.expect(small, task.parameters_at(*start)), strict=True):
+        np.testing.assert_allclose(one, other, rtol=1e-4)
+
+
+def test_the_exponential_in_single_precision_is_right_to_six_digits():
+    values = np.linspace(-69, 0, 100_001, dtype=np.float32)
+    expected = np.exp(values.astype(float))
+    exponentiate(values)
+    np.testing.assert_allclose(values, expected, rtol=1e-6)
+    exponentiate(lost := np.array([-71, -1e30, -np.inf], np.float32))
+    assert not lost.any()
+
+
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("n_classes", [2, 35])
-def test_a_table_in_single_precision_rounds_its_counts_and_nothing_else(n_classes, weighted):
+def test_a_table_in_single_precision_rounds_its_counts_but_not_its_answers(n_classes, weighted):
     small, large, rng = twins(n_classes, weighted)
     table = np.log(rng.random((len(small.pairs.worker), n_classes), np.float32) + np.float32(0.01))
     single, double = (
@@ -131,7 +164,7 @@ def test_a_table_in_single_precision_rounds_its_counts_and_nothing_else(n_classe
     ours, exact = confusion.expected_counts(large, single), confusion.expected_counts(small, double)
     assert ours.pairs.dtype == np.float32
     np.testing.assert_allclose(ours.pairs, exact.pairs, rtol=1e-5, atol=1e-30)
-    assert_alike(ours[1:], exact[1:])
+    np.testing.assert_allclose(np.hstack(ours[1:]), np.hstack(exact[1:]), rtol=1e-5)
     assert_alike([confusion.probabilities_of(large, single)], [confusion.probabilities_of(small, double)])
 
 

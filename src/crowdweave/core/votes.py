@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 NO_GOLD = -1
 # Below either of these, loading the compiled kernels would take longer than they save.
 LARGE_LABELS, LARGE_LABELS_BY_CLASSES = 50_000, 1_000_000
-LARGE_TABLE = 1 << 19
+LARGE_TABLE = 1 << 18
 # A worker's labels, past which their counts would lose too many digits in single precision.
 _MOST_IN_SINGLE = 1 << 15
 

@@ -1,7 +1,7 @@
-"""Vector instructions for kernels. `Lanes` are a short row of doubles that stays in registers.
+"""Vector instructions for kernels. `Lanes` are a short row of floats that stays in registers.
 
 The compiler's own vector loops only start at 16 columns, which few tables have. Arrays are read as flat,
-unchecked, and may be in single precision. These functions can be called from a kernel alone.
+unchecked, and need not have the lanes' precision. These functions can be called from a kernel alone.
 """
 
 from collections.abc import Callable, Iterable
@@ -13,17 +13,19 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function, unpack_tuple
 from numba.extending import intrinsic, models, register_model
 
-_DOUBLE, _INDEX = ir.DoubleType(), ir.IntType(32)
+_INDEX, _VECTOR_BITS = ir.IntType(32), 256
+_FLOATS = {types.float32: ir.FloatType(), types.float64: ir.DoubleType()}
 
 
 class Lanes(types.Type):  # type: ignore[misc]
-    """Held as vectors of four, two and one. The compiler would take a vector of another length apart."""
+    """Held as vectors whose lengths are powers of two. The compiler would take any other apart."""
 
-    def __init__(self, count: int) -> None:
-        sizes = [4] * (count // 4) + [size for size in (2, 1) if count & size]
-        self.vectors = ir.LiteralStructType([ir.VectorType(_DOUBLE, size) for size in sizes])
+    def __init__(self, count: int, dtype: Any) -> None:
+        self.dtype, full = dtype, _VECTOR_BITS // dtype.bitwidth
+        sizes = [full] * (count // full) + [size for size in (4, 2, 1) if count % full & size]
+        self.vectors = ir.LiteralStructType([ir.VectorType(_FLOATS[dtype], size) for size in sizes])
         self.runs = [(sum(sizes[:index]), size) for index, size in enumerate(sizes)]
-        super().__init__(f"Lanes({count})")
+        super().__init__(f"Lanes({count}, {dtype})")
 
     def joined(self, builder: Any, vectors: Iterable[Any]) -> Any:
         lanes = self.vectors(None)
@@ -57,10 +59,15 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any) -> Any:
 
 
 def _vector_of(builder: Any, values: list[Any]) -> Any:
-    vector = ir.VectorType(_DOUBLE, len(values))(None)
+    vector = ir.VectorType(values[0].type, len(values))(None)
     for place, value in enumerate(values):
         vector = builder.insert_element(vector, value, _INDEX(place))
     return vector
+
+
+def _converted(builder: Any, vector: Any, kind: Any) -> Any:
+    """Give a vector the precision of another type. Neither cast does anything if it has it already."""
+    return (builder.fpext if isinstance(kind.element, ir.DoubleType) else builder.fptrunc)(vector, kind)
 
 
 def _halves(builder: Any, vector: Any) -> list[Any]:
@@ -72,7 +79,7 @@ def _halves(builder: Any, vector: Any) -> list[Any]:
 @_instruction
 def lanes_of(typing: Any, values: Any) -> Any:
     """Turn a tuple, whose length is known to the compiler, into lanes."""
-    kind = Lanes(values.count)
+    kind = Lanes(values.count, values.dtype)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         each = unpack_tuple(builder, arguments[0])
@@ -89,7 +96,7 @@ def load(typing: Any, array: Any, at: Any, like: Any) -> Any:
         cells = (
             builder.load(own, align=4) for own in like.addresses(context, builder, array, *arguments[:2])
         )
-        return like.joined(builder, map(builder.fpext, cells, like.vectors.elements))
+        return like.joined(builder, map(partial(_converted, builder), cells, like.vectors.elements))
 
     return like(array, types.int64, like), generate
 
@@ -102,7 +109,7 @@ def _writing(adds: bool) -> Any:
             addresses = lanes.addresses(context, builder, array, *arguments[:2])
             for address, vector in zip(addresses, lanes.apart(builder, arguments[2]), strict=True):
                 before = builder.load(address, align=4)
-                cells = builder.fptrunc(vector, before.type)
+                cells = _converted(builder, vector, before.type)
                 builder.store(builder.fadd(before, cells) if adds else cells, address, align=4)
 
         return types.void(array, types.int64, lanes), generate
@@ -123,7 +130,7 @@ def _lane_by_lane(operation: str) -> Any:
             apply = partial(getattr(builder, operation), flags=("contract",))
             return lanes.joined(builder, map(apply, lanes.apart(builder, arguments[0]), others))
 
-        return lanes(lanes, lanes if other == lanes else types.float64), generate
+        return lanes(lanes, lanes if other == lanes else lanes.dtype), generate
 
     return _instruction(typed)
 
@@ -143,7 +150,7 @@ def _folding(combine: Callable[[Any, Any, Any], Any]) -> Any:
                     rest += _halves(builder, longest)
             return builder.extract_element(rest[0], _INDEX(0))
 
-        return types.float64(lanes), generate
+        return lanes.dtype(lanes), generate
 
     return _instruction(typed)
 
@@ -171,10 +178,10 @@ def prefetch(typing: Any, array: Any, at: Any) -> Any:
 
 @_instruction
 def fused(typing: Any, one: Any, other: Any, addend: Any) -> Any:
-    """`one * other + addend`, in one instruction where the processor has it."""
+    """`one * other + addend`, in the precision of `one`. Most processors do it in one instruction."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(_DOUBLE, [_DOUBLE] * 3)
-        return builder.call(get_or_insert_function(builder.module, kind, "llvm.fmuladd.f64"), arguments)
+        kind, name = ir.FunctionType(_FLOATS[one], [_FLOATS[one]] * 3), f"llvm.fmuladd.f{one.bitwidth}"
+        return builder.call(get_or_insert_function(builder.module, kind, name), arguments)
 
-    return types.float64(types.float64, types.float64, types.float64), generate
+    return one(one, one, one), generate

@@ -11,7 +11,7 @@ import numpy as np
 from crowdweave.numerics.arrays import Floats, Ints
 from crowdweave.numerics.jit import inline, jit
 from crowdweave.numerics.lanes import add_to, lanes_of, load, plus, store, times, top, total
-from crowdweave.numerics.rows import AHEAD, exponentiate, fetch, sum_kinds
+from crowdweave.numerics.rows import AHEAD, add_run, exponentiate, fetch, sum_kinds
 
 _BLOCK_CELLS = 1024
 
@@ -44,10 +44,11 @@ def sweep(
 
     Its row of `counts` then gains the item's chances, and its row's credit their product with that backing.
     If `answers` has rows, it is filled in instead. Give the log evidence.
+    The scores have the precision of `log_prior` and `ruled_out`.
     """
     prior, width = lanes_of(log_prior), len(log_prior)
-    block, seen, evidence, product = _BLOCK_CELLS // width, load(totals, 0, prior), 0.0, 1.0
-    cells = np.empty(block * width)
+    block, evidence, product = _BLOCK_CELLS // width, 0.0, 1.0
+    cells, own_totals, zeros = np.empty(block * width, ruled_out.dtype), np.zeros(width), np.zeros(width)
     for first in range(0, len(gold), block):
         last = min(first + block, len(gold))
         ahead = np.uint64(min(AHEAD, len(row) - offsets[last]))
@@ -72,6 +73,7 @@ def sweep(
             if end > begin or known >= 0:
                 evidence += best
         exponentiate(cells[: (last - first) * width])
+        seen = load(zeros, 0, prior)  # Afresh for each block, since a long sum would lose digits.
         for item in range(first, last):
             (begin, end), start = _labels_of(offsets, item), (item - first) * width
             chances = load(cells, start, prior)
@@ -92,7 +94,8 @@ def sweep(
                     add_to(counts, row[at] * width, own)
                 if backing is not None:
                     credit[np.uint64(row[at])] += total(times(own, load(backing, label[at] * width, prior)))
+        add_to(own_totals, 0, seen)
         if len(answers):
             sum_kinds(cells, first, last, width, answers)
-    store(totals, 0, seen)
+    add_run(totals, 0, own_totals, 0, 1.0, width)
     return evidence + math.log(product)

@@ -11,10 +11,10 @@ from crowdweave.numerics.lanes import add_to, fused, lanes_of, load, prefetch, t
 
 # Rows are asked of memory this many labels before they are needed.
 AHEAD = 48
-_LEAST_EXPONENT = -700.0
+_LEAST_EXPONENT, _LEAST_SINGLE_EXPONENT = -700.0, np.float32(-70)
 _LOG_2_HIGH, _LOG_2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
 # Adding this rounds to a whole number, and leaves it in the low bits with a float's exponent bias.
-_ROUNDER = 1.5 * 2.0**52 + 1023
+_ROUNDER, _SINGLE_ROUNDER = 1.5 * 2.0**52 + 1023, np.float32(1.5 * 2.0**23 + 127)
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 _ROOT_HALF = int(np.float64(0.5**0.5).view(np.int64))
 # Of log((1 + s) / (1 - s)) / s, in powers of s**2.
@@ -52,24 +52,44 @@ def fetch(table: Floats, row: int, width: int) -> None:
 
 
 @inline
-def larger(one: float, other: float) -> float:
+def larger(one: Any, other: Any) -> Any:
     """One instruction, where `max` also looks for NaN."""
     return one if one > other else other
+
+
+@inline
+def _exp_of(value: float) -> float:
+    value = larger(value, _LEAST_EXPONENT)
+    rounded = fused(value, 1 / math.log(2), _ROUNDER)
+    doublings = rounded - _ROUNDER
+    rest = fused(doublings, -_LOG_2_LOW, fused(doublings, -_LOG_2_HIGH, value))
+    square, even, odd = rest * rest, _TAYLOR[0], 0.0
+    for term in range(1, len(_TAYLOR), 2):
+        odd, even = fused(odd, square, _TAYLOR[term]), fused(even, square, _TAYLOR[term + 1])
+    scale = np.int64(np.float64(rounded).view(np.int64) << 52).view(np.float64)
+    return float(fused(odd, rest, even) * scale) if value > _LEAST_EXPONENT else 0.0
+
+
+@inline
+def _single_exp_of(value: Any) -> Any:
+    """Single precision needs half the terms."""
+    value = larger(value, _LEAST_SINGLE_EXPONENT)
+    rounded = fused(value, 1 / math.log(2), _SINGLE_ROUNDER)
+    rest, series = fused(rounded - _SINGLE_ROUNDER, -math.log(2), value), np.float32(0)
+    for term in range(len(_TAYLOR) // 2, len(_TAYLOR)):
+        series = fused(series, rest, _TAYLOR[term])
+    scale = np.int32(np.float32(rounded).view(np.int32) << 23).view(np.float32)
+    return series * scale if value > _LEAST_SINGLE_EXPONENT else np.float32(0)
 
 
 @jit
 def exponentiate(values: Floats) -> None:
     """In place, for values up to 0. Unlike a call to the C library, this runs several values at a time."""
     for at in range(len(values)):
-        value = larger(values[at], _LEAST_EXPONENT)
-        rounded = fused(value, 1 / math.log(2), _ROUNDER)
-        doublings = rounded - _ROUNDER
-        rest = fused(doublings, -_LOG_2_LOW, fused(doublings, -_LOG_2_HIGH, value))
-        square, even, odd = rest * rest, _TAYLOR[0], 0.0
-        for term in range(1, len(_TAYLOR), 2):
-            odd, even = fused(odd, square, _TAYLOR[term]), fused(even, square, _TAYLOR[term + 1])
-        scale = np.int64(np.float64(rounded).view(np.int64) << 52).view(np.float64)
-        values[at] = fused(odd, rest, even) * scale if value > _LEAST_EXPONENT else 0.0
+        if isinstance(values[at], np.float32):
+            values[at] = _single_exp_of(values[at])
+        else:
+            values[at] = _exp_of(values[at])
 
 
 @inline

@@ -4,7 +4,7 @@ A sweep takes the items a block at a time, so that the memory in use stays in th
 it adds a table's row for each label, normalises, and adds the probabilities to a row of counts for each
 label. An item's scores have a column for each class of each kind of item, with the class varying fastest.
 
-Tables and their counts may be in single precision. Scores are always double. Totals are handed over only at
+Tables and their counts may be in single precision. Answers are always double. Totals are handed over only at
 the end, because two threads' small arrays may share a line of the cache.
 """
 
@@ -54,6 +54,7 @@ def confusions(
     # A table in single precision is too large for the cache, and needs the other sweep's looking ahead.
     if len(log_prior) == 2 and log_chance.dtype == np.float64 and not (len(answers) or len(sheet.weight)):
         return odds_sweep.sweep(sheet.offsets, sheet.gold, pair, log_prior, log_chance, counts, totals)
+    log_prior = log_prior.astype(_precision(counts, answers))
     return _narrow(sheet, pair, log_prior, log_chance, None, counts, None, None, None, totals, answers)
 
 
@@ -79,18 +80,24 @@ def abilities(
             sheet, row, strength, nearness, cost, log_prior, credit, exposure, totals, answers
         )
     near = nearness if len(nearness) else np.eye(sheet.n_classes)
-    backing = np.hstack([ease * near for ease in sheet.eases])
+    log_prior = log_prior.astype(_precision(exposure, answers))
+    backing = np.hstack([ease * near for ease in sheet.eases], dtype=log_prior.dtype)
     tables = (cost, exposure) if cost.shape[1] else (None, None)
     return _narrow(sheet, row, log_prior, None, *tables, backing, strength, credit, totals, answers)
 
 
+def _precision(counts: Floats, answers: Floats) -> np.dtype[Any]:
+    """Scores need no more digits than the table that they end in."""
+    return (answers if len(answers) else counts).dtype
+
+
 def _narrow(sheet: VoteArrays, row: Ints, log_prior: Floats, *tables: Any) -> float:
     labels = sheet.offsets, sheet.label, sheet.weight if len(sheet.weight) else None, sheet.gold, row
-    ruled_out = _ruled_out(sheet.n_classes, len(sheet.eases))
-    return narrow_sweep.sweep(*labels, ruled_out, tuple(log_prior.tolist()), *tables)
+    ruled_out = _ruled_out(sheet.n_classes, len(sheet.eases), log_prior.dtype)
+    return narrow_sweep.sweep(*labels, ruled_out, tuple(log_prior), *tables)
 
 
 @cache
-def _ruled_out(n_classes: int, n_kinds: int) -> Floats:
+def _ruled_out(n_classes: int, n_kinds: int, precision: np.dtype[Any]) -> Floats:
     """For gold of each class: what it adds to the scores."""
-    return np.tile(np.where(np.eye(n_classes), 0, -np.inf), n_kinds)
+    return np.tile(np.where(np.eye(n_classes), 0, -np.inf), n_kinds).astype(precision)

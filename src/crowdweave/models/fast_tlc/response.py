@@ -5,12 +5,12 @@
 Tables here are workers by eases by true classes. Without leans the classes are alike, and one stands for all.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from crowdweave.numerics.arrays import Floats
+from crowdweave.numerics.arrays import Floats, plain
 from crowdweave.numerics.logspace import sigmoid
 
 # Log ease is N(0, 1), summed out by three-point Gauss-Hermite quadrature.
@@ -38,22 +38,20 @@ class Response:
         return table
 
     def log_normaliser(self, ability: Floats, log_guess: Floats) -> Floats:
-        total = self._parts(ability, log_guess)[2]
+        total = _totals(_boost(ability), self._guess(log_guess))
         return np.ascontiguousarray(np.log(total, out=total).T)
 
     def nearness(self, ability: Floats, log_guess: Floats, exposure: Floats) -> Moments:
         """Give the moments of the sum of ease * nearness. `exposure` counts labels by ease and truth."""
-        guess, boost, total = self._parts(ability, log_guess)
-        mean, variance = _hits(boost * guess / total, np.ascontiguousarray(exposure.T))
-        return Moments(np.einsum("kew,e->w", mean, EASES), np.einsum("kew,e->w", variance, EASES**2))
+        mean, variance = self._hits_by_ease(_boost(ability), self._guess(log_guess), exposure)
+        return Moments(np.einsum("ew,e->w", mean, EASES), np.einsum("ew,e->w", variance, EASES**2))
 
     def labels(self, ability: Floats, log_guess: Floats, exposure: Floats) -> Moments:
         """Give the moments of the count of each label."""
-        (guess, boost, total), exposure = self._parts(ability, log_guess), np.ascontiguousarray(exposure.T)
-        scaled = (exposure / total).sum(axis=1)
-        wrong = (scaled.sum(axis=0) - scaled) * guess[:, 0]
-        mean, variance = (part.sum(axis=1) for part in _hits(boost * guess / total, exposure))
-        return Moments((mean + wrong).T, (variance + wrong * (1 - guess[:, 0])).T)
+        guess = self._guess(log_guess)
+        mean, variance, scaled = self._hits_by_class(_boost(ability), guess, exposure)
+        wrong = (scaled.sum(axis=0) - scaled) * guess
+        return Moments((mean + wrong).T, (variance + wrong * (1 - guess)).T)
 
     def accuracy(self, ability: Floats) -> Floats:
         """Give the accuracy of a worker with no lean, over items of every ease."""
@@ -63,16 +61,64 @@ class Response:
     def usual_ability(self) -> float:
         return float(1 + 0.7 * np.log(self.n_classes - 1))
 
-    def _parts(self, ability: Floats, log_guess: Floats) -> tuple[Floats, Floats, Floats]:
-        """Transposed, to classes by eases by workers: numpy is slow along a short last axis."""
-        has_leans = log_guess.shape[1] > 1
-        guess = (
-            np.exp(log_guess.T, order="C")[:, None] if has_leans else np.full((1, 1, 1), 1 / self.n_classes)
-        )
-        boost = np.exp(EASES[:, None] * ability)
-        total = (boost - 1) * guess
-        total += 1
-        return guess, boost, total
+    def _guess(self, log_guess: Floats) -> Floats:
+        """Transposed, as are the other working tables: numpy is slow along a short last axis."""
+        if log_guess.shape[1] == 1:
+            return np.full((1, len(log_guess)), 1 / self.n_classes)
+        return self._exponentiated(log_guess.T.copy())
+
+    def _exponentiated(self, table: Floats) -> Floats:
+        return np.asarray(np.exp(table, out=table))
+
+    def _hits_by_ease(self, boost: Floats, guess: Floats, exposure: Floats) -> Iterable[Floats]:
+        right = boost * guess[:, None] / _totals(boost, guess)
+        return (part.sum(axis=0) for part in _hits(right, np.ascontiguousarray(exposure.T)))
+
+    def _hits_by_class(self, boost: Floats, guess: Floats, exposure: Floats) -> Iterable[Floats]:
+        total, exposure = _totals(boost, guess), np.ascontiguousarray(exposure.T)
+        hits = _hits(boost * guess[:, None] / total, exposure)
+        return (part.sum(axis=1) for part in (*hits, exposure / total))
+
+
+class CompiledResponse(Response):
+    """`Response` for a large task, with no table in between its steps."""
+
+    def log_normaliser(self, ability: Floats, log_guess: Floats) -> Floats:
+        from crowdweave.numerics import responses, rows
+
+        table = np.empty((len(ability), len(EASES), log_guess.shape[1]))
+        responses.totals(_boost(ability), self._guess(log_guess), table)
+        rows.take_logs(table.ravel())
+        return table
+
+    def _exponentiated(self, table: Floats) -> Floats:
+        from crowdweave.numerics import rows
+
+        rows.exponentiate(table.ravel())
+        return table
+
+    def _hits_by_ease(self, boost: Floats, guess: Floats, exposure: Floats) -> Iterable[Floats]:
+        from crowdweave.numerics import responses
+
+        responses.hits_by_ease(boost, guess, plain(exposure), *(sums := np.empty((2, *boost.shape))))
+        return sums
+
+    def _hits_by_class(self, boost: Floats, guess: Floats, exposure: Floats) -> Iterable[Floats]:
+        from crowdweave.numerics import responses
+
+        responses.hits_by_class(boost, guess, plain(exposure), *(sums := np.empty((3, *guess.shape))))
+        return sums
+
+
+def _boost(ability: Floats) -> Floats:
+    return np.asarray(np.exp(EASES[:, None] * ability))
+
+
+def _totals(boost: Floats, guess: Floats) -> Floats:
+    """Classes by eases by workers: what the chances of the labels are divided by."""
+    total = (boost - 1) * guess[:, None]
+    total += 1
+    return total
 
 
 def _hits(right: Floats, exposure: Floats) -> Moments:

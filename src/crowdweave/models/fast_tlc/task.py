@@ -11,6 +11,7 @@ from crowdweave.models.fast_tlc.response import (
     EASE_SHARES,
     EASES,
     MOST_ABILITY,
+    CompiledResponse,
     Moments,
     OrderedResponse,
     Response,
@@ -58,7 +59,9 @@ class TaskStatistics(NamedTuple):
 
 
 def response_of(votes: Votes) -> Response:
-    return (OrderedResponse if votes.ordered and votes.n_classes > 2 else Response)(votes.n_classes)
+    if votes.ordered and votes.n_classes > 2:
+        return OrderedResponse(votes.n_classes)
+    return (CompiledResponse if votes.is_large else Response)(votes.n_classes)
 
 
 def has_leans(votes: Votes) -> bool:
