@@ -32,7 +32,7 @@ def assert_close(one, other):
 def both_ways(client, rows, tmp_path, gold=None):
     folder = scattered(rows, tmp_path / "labels", 2)
     results = cw.aggregate(folder, gold, kind="pair", client=client), cw.aggregate(folder, gold, kind="pair")
-    assert len(results[0]._found.blocks.store.tickets) > 1
+    assert len(results[0]._outcome.blocks.store.tickets) > 1
     assert_same(*results)
     spread, alone = map(cw.rank, results)
     assert_close(spread.scores, alone.scores)
@@ -65,7 +65,7 @@ def test_without_prompts_and_with_samples_for_the_errors_and_the_answers(no_node
 def test_prompts_that_suit_some_candidates_with_sampled_errors(no_nodes, tmp_path, monkeypatch):
     monkeypatch.setattr(uncertainty, "MOST_EXACT", 0)
     spread, _ = both_ways(no_nodes, arena(candidates=8, rows=450, prompts=9, suits=1.5).rows, tmp_path)
-    assert spread._found.fits[0].answers.fitted.uncertainty.prompt_spread > 0
+    assert spread._outcome.fits[0].answers.fitted.uncertainty.prompt_spread > 0
 
 
 @pytest.mark.slow

@@ -81,7 +81,7 @@ def test_a_pickled_result_outlives_its_temporary_folder(client, folder):
         pickle.dumps(result),
         result.answers,
         str(result),
-        result._found.blocks.store.folder,
+        result._outcome.blocks.store.folder,
     )
     del result
     gc.collect()

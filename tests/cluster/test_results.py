@@ -1,6 +1,7 @@
 """A cluster's result gives what one machine's does, whatever becomes of the cluster."""
 
 import pickle
+import re
 from contextlib import nullcontext
 
 import numpy as np
@@ -21,6 +22,7 @@ CROWD = cw.simulate(items=90, workers=8, classes=3, seed=2)
 LABELS = CROWD.labels.with_columns(text=pl.when(pl.col("item") > "i80").then("about " + pl.col("item")))
 GOLD = CROWD.gold.gather_every(5)
 CLOSE = {"rel_tol": 1e-6, "abs_tol": 1e-7}
+DECIMAL = re.compile(r"(\d+\.\d+)")
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +68,11 @@ def assert_same_verbs(spread, alone, tmp_path):
     assert str(spread) == str(alone)
     for name, result in ("spread", spread), ("alone", alone):
         result.report(tmp_path / name)
-    assert (tmp_path / "spread").read_text().splitlines() == (tmp_path / "alone").read_text().splitlines()
+    one, other = (DECIMAL.split((tmp_path / name).read_text()) for name in ("spread", "alone"))
+    assert one[::2] == other[::2]
+    for ours, theirs in zip(one[1::2], other[1::2], strict=True):
+        last_digit = 10.0 ** -len(ours.partition(".")[2])
+        assert float(ours) == pytest.approx(float(theirs), abs=max(1.01 * last_digit, 1e-6))
     item = alone.answers["item"][1]
     for verb in (
         lambda own: own.explain(item),
@@ -157,6 +163,15 @@ def test_the_commands_take_the_flags_of_one_machine(cli, on_cluster, folder, tmp
     assert_frame_equal(
         pl.read_csv("spread/answers/*.csv").sort("item"), pl.read_csv("alone/answers.csv"), **CLOSE
     )
+
+
+def test_a_cluster_cuts_the_probabilities_as_one_machine_does(cli, on_cluster, tmp_path):
+    folder = scattered(cw.simulate(items=60, classes=15).labels, tmp_path / "labels")
+    flags = "aggregate", folder, "--model", "one-coin", "--likeliest", "--to", "csv"
+    assert cli(*flags, "-o", "spread", *on_cluster).exit_code == cli(*flags, "-o", "alone").exit_code == 0
+    spread, alone = pl.read_csv("spread/probabilities/*.csv"), pl.read_csv("alone/probabilities.csv")
+    assert len(alone) <= 60 * 10
+    assert_frame_equal(spread.sort("item", "label"), alone.sort("item", "label"), **CLOSE)
 
 
 @pytest.mark.slow

@@ -82,9 +82,9 @@ def test_a_judge_is_tested_and_a_constant_answer_too(both, kind):
 
 
 @pytest.mark.parametrize("kind", ["class", "number"])
-def test_training_needs_only_a_row_an_item(both, kind):
+def test_training_gives_one_machines_model(both, kind):
     spread, alone = both(*crowd(kind), PLAIN[kind], kind=kind)
-    for model in "answers", "majority", "all-in-one":
+    for model in "auto", "answers", "personal", "latent-class" if kind == "class" else "all-in-one":
         one, other = (cw.train(own, SIGNAL, model, penalty=1) for own in (spread, alone))
         assert one.coef_ == pytest.approx(other.coef_, abs=1e-6)
         assert one.notes_ == other.notes_
@@ -101,9 +101,8 @@ def test_the_commands_take_a_scheduler(cli, no_nodes, monkeypatch, tmp_path):
         spread = cli(*flags, *on_cluster)
         assert (spread.exit_code, spread.stdout) == (0, cli(*flags).stdout)
     flags = "train", folder, "--features", "features.npy", "--penalty", 1, "-o", "model.zip", *on_cluster
-    assert "Choose from 'auto', 'answers'" in cli(*flags, "--model", "personal").stderr
-    assert "does without 'personal'" in cli(*flags).stderr
-    assert "personal" not in cw.load_classifier("model.zip").blend_
+    assert cli(*flags, "--model", "personal").exit_code == 0
+    assert cw.load_classifier("model.zip").coef_[0, 0] < 0
 
 
 @pytest.mark.parametrize(

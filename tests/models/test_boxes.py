@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.stats import multivariate_t, poisson
 
 import crowdweave as cw
-from crowdweave.core.votes import Reputation
+from crowdweave.core.questions import Reputation
 from crowdweave.engine.run import Run
 from crowdweave.engine.shards import Shards
 from crowdweave.models import boxes

@@ -12,7 +12,7 @@ from scipy.stats import norm
 
 import crowdweave as cw
 from benchmarks.pair_crowds import arena, covered, rankings
-from crowdweave.core.votes import Reputation
+from crowdweave.core.questions import Reputation
 from crowdweave.engine.run import Run
 from crowdweave.models.pairs import crowd, joint, uncertainty, workers
 from crowdweave.models.pairs.census import census_of, counted

@@ -9,7 +9,7 @@ import pytest
 
 import crowdweave as cw
 from benchmarks.span_crowds import CHEATS, SPAN, f1, made_up, with_cheats
-from crowdweave.core.votes import Reputation
+from crowdweave.core.questions import Reputation
 from crowdweave.engine.run import Run
 from crowdweave.models.spans import crowd, fit_task
 from crowdweave.models.spans.candidates import Candidates

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import crowdweave as cw
-from crowdweave.core.votes import Reputation
+from crowdweave.core.questions import Reputation
 from crowdweave.engine.run import Run
 from crowdweave.kinds.text import Text
 from crowdweave.models.text import fit, fit_text

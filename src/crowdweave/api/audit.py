@@ -73,7 +73,7 @@ def audit(
         )
     frozen = None
     if result is not None:
-        with result._found.opened() as outcome:
+        with result._outcome.opened() as outcome:
             frozen = freeze(outcome, tolerances_of(outcome.labels, task, tolerance))
     review = opened(frozen, terms, None if path is None else _path(path, "audit.db"))
     if frozen is not None and not review.progress.events:

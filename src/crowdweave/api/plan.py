@@ -111,4 +111,4 @@ def checked(
         raise CrowdweaveError("An expert looks at each item once. Leave out max_labels= (--max-labels).")
     if expert and prices is not None and (prices.by_worker or prices.usual is None):
         raise CrowdweaveError("For an expert, prices= (--price) takes one number: the price of one review.")
-    return result._found
+    return result._outcome

@@ -159,7 +159,7 @@ class Board:
 
     @property
     def _outcome(self) -> Outcome:
-        return self._result._found
+        return self._result._outcome
 
     @cached_property
     def _reported(self) -> Result:

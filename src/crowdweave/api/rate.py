@@ -60,7 +60,7 @@ def study_of(labels: object, gold: object, drawn: Drawn | None, mean: bool) -> I
         given = _with_gold(with_gold_as_given(labels_of(labels)), gold, {}, mean)
         yield Study(given, model_of("auto"), Run(), drawn, mean, ONE_BLOCK)
         return
-    with labels._found.opened() as outcome:
+    with labels._outcome.opened() as outcome:
         given = with_gold_as_given(outcome.with_every_item())
         given = given if gold is None else _with_gold(given, gold, orders_of(given), mean)
         yield Study(given, outcome.model, outcome.run, drawn, mean, told_of(outcome.blocks, given))

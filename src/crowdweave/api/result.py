@@ -44,7 +44,7 @@ _USUAL_ERROR_RATE = 0.05
 class Result:
     """What `aggregate` found. It can be pickled. Tables come in the labels' own frame library."""
 
-    _found: Outcome
+    _outcome: Outcome
     _built: dict[str, Any] = field(default_factory=dict)
     """The tables by name, and the held-out gold."""
 
@@ -56,7 +56,7 @@ class Result:
     @property
     def dataset(self) -> Table:
         """The items, ready to train on: task, item, their inputs, label, confidence and source."""
-        labels, table = self._found.labels, self._polars("dataset", _by_item(tables.dataset))
+        labels, table = self._outcome.labels, self._polars("dataset", _by_item(tables.dataset))
         inputs = table.columns[2 : table.get_column_index("label")]
         return styled(table, labels.style, are_classes(labels), inputs)
 
@@ -88,12 +88,12 @@ class Result:
     @property
     def receipt(self) -> Receipt:
         """The account of the labels and the gold."""
-        return self._found.labels.receipt
+        return self._outcome.labels.receipt
 
     @property
     def warnings(self) -> tuple[str, ...]:
         """The text of each warning that `aggregate` gave."""
-        return self._found.warnings
+        return self._outcome.warnings
 
     def settle(self, decisions: object) -> "Result":
         """Return a new result in which a reviewer's decisions fix their own items. Nothing is fitted again.
@@ -106,7 +106,7 @@ class Result:
             >>> result.dataset.row(0)
             ('t1', 'i01', 'c2', 1.0, 'settled')
         """
-        decided = self._found.blocks.decided(self._found, load_settled(decisions, self._found.labels))
+        decided = self._outcome.blocks.decided(self._outcome, load_settled(decisions, self._outcome.labels))
         return Result(Settle().after(decided))
 
     def explain(self, item: object, *, task: object = None) -> Table:
@@ -120,7 +120,7 @@ class Result:
             >>> cw.aggregate(cw.simulate(items=50).labels).explain("i01").shape
             (5, 5)
         """
-        with self._found.opened() as outcome:
+        with self._outcome.opened() as outcome:
             return styled(explanation(outcome, item, task), outcome.labels.style)
 
     def acceptance(self, error_rate: float = _USUAL_ERROR_RATE) -> Table:
@@ -138,7 +138,9 @@ class Result:
             'Not checked against gold'
         """
         with self._opened() as live:
-            return styled(acceptance(self._found.labels, live._views(error_rate)), self._found.labels.style)
+            return styled(
+                acceptance(self._outcome.labels, live._views(error_rate)), self._outcome.labels.style
+            )
 
     def report(
         self, path: str | os.PathLike[str], *, anonymise: bool = False, error_rate: float = _USUAL_ERROR_RATE
@@ -189,24 +191,14 @@ class Result:
             page = page_of(live._report_data(error_rate, anonymise), most_detailed=None)
         return Figures(chart for section in page.sections for chart in section.charts())
 
-    @property
-    def _outcome(self) -> Outcome:
-        """For whatever needs all the labels in this process."""
-        if not self._found.blocks.is_at_hand:
-            raise CrowdweaveError(
-                "That needs all the labels in one process, and this result is a cluster's. Aggregate them, "
-                "or a sample of the items, on one machine."
-            )
-        return self._found
-
     @contextmanager
     def _opened(self) -> Iterator["Result"]:
         """Give the same result with its blocks ready for passes, as its views and its report's data need."""
-        with self._found.opened() as outcome:
-            yield self if outcome is self._found else Result(outcome, self._built)
+        with self._outcome.opened() as outcome:
+            yield self if outcome is self._outcome else Result(outcome, self._built)
 
     def _sheets(self) -> list[Sheet]:
-        with self._found.opened() as outcome:
+        with self._outcome.opened() as outcome:
             return sheets_of(outcome)
 
     def _views(self, error_rate: float) -> list[TaskView]:
@@ -215,22 +207,24 @@ class Result:
                 f"The error rate must lie between 0 and 1, such as 0.02, not {error_rate!r}."
             )
         if "held out" not in self._built:
-            self._built["held out"] = held_out(self._found)
-        return views_of(self._found, self._built["held out"], error_rate)
+            self._built["held out"] = held_out(self._outcome)
+        return views_of(self._outcome, self._built["held out"], error_rate)
 
     def _report_data(self, error_rate: float = _USUAL_ERROR_RATE, anonymise: bool = False) -> ReportData:
         workers = partial(self._polars, "workers", tables.workers)
-        return report_data(self._found, self._views(error_rate), workers, anonymise)
+        return report_data(self._outcome, self._views(error_rate), workers, anonymise)
 
     def _polars(self, name: str, build: Callable[[Outcome], pl.DataFrame]) -> pl.DataFrame:
         if name not in self._built:
-            with self._found.opened() as outcome:
+            with self._outcome.opened() as outcome:
                 self._built[name] = build(outcome)
         table: pl.DataFrame = self._built[name]
         return table
 
     def _table(self, name: str, build: Callable[[Outcome], pl.DataFrame]) -> Table:
-        return styled(self._polars(name, build), self._found.labels.style, are_classes(self._found.labels))
+        return styled(
+            self._polars(name, build), self._outcome.labels.style, are_classes(self._outcome.labels)
+        )
 
     def __str__(self) -> str:
         with self._opened() as live:
@@ -244,9 +238,9 @@ class Result:
 
     def __repr__(self) -> str:
         tasks = self._polars("tasks", tables.tasks)
-        where = "" if self._found.blocks.is_at_hand else " on a cluster"
+        where = "" if self._outcome.blocks.is_at_hand else " on a cluster"
         sizes = f"{counted(int(tasks['n_items'].sum()), 'item')} in {counted(len(tasks), 'task')}"
-        return f"<Result of {name_of(self._found.model)}{where}: {sizes}>"
+        return f"<Result of {name_of(self._outcome.model)}{where}: {sizes}>"
 
 
 def _by_item(build: Callable[[Outcome], pl.DataFrame]) -> Callable[[Outcome], pl.DataFrame]:
@@ -257,12 +251,12 @@ def outcome_of(result: Result, *declarations: object) -> Outcome:
     """Open a result that was given in place of labels, and so must come with no gold, kind or classes."""
     if any(own is not None for own in declarations):
         raise CrowdweaveError("A Result has its gold, kind and classes already. Give them to aggregate.")
-    return result._found
+    return result._outcome
 
 
 class _Details(Mapping[str, Table]):
     def __init__(self, result: Result) -> None:
-        found = result._found
+        found = result._outcome
         self.builders: dict[str, Callable[[], Table]] = {
             name: partial(self._decoded, result, name, parts) for name, parts in found.details.items()
         }
@@ -274,7 +268,7 @@ class _Details(Mapping[str, Table]):
 
     @staticmethod
     def _decoded(result: Result, name: str, parts: Sequence[Callable[[], Columns]]) -> Table:
-        labels = result._found.labels
+        labels = result._outcome.labels
         if (key := f"details/{name}") not in result._built:  # It needs no blocks.
             result._built[key] = tables.detail(labels, parts)
         return styled(result._built[key], labels.style, are_classes(labels))

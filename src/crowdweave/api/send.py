@@ -41,7 +41,7 @@ def send(
         if isinstance(source, Result) and items is None:
             return send_answers(source._sheets(), project)
         if isinstance(source, Result):
-            labels = with_tasks(source._found.labels, (own.task for own in source._sheets()))
+            labels = with_tasks(source._outcome.labels, (own.task for own in source._sheets()))
             return send_plan(plan_from(items, labels), labels, project)
         if items is None:
             return send_answers(source._now(audited.sheets_of), project)

@@ -65,7 +65,7 @@ def train(
             outcome_of(labels, gold, kind, classes), given, task, tag, settings, run, is_warned=False
         )
     result = aggregate(labels, gold, kind=kind, classes=classes, seed=run.seed, progress=progress)
-    return trained(result._found, given, task, tag, settings, run, is_warned=True)
+    return trained(result._outcome, given, task, tag, settings, run, is_warned=True)
 
 
 def load_classifier(path: str | os.PathLike[str], *, embedding: object = None) -> CrowdEstimator:

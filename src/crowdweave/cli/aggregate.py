@@ -11,7 +11,7 @@ from crowdweave.cli.cluster import cluster_output, may_write_from_cluster
 from crowdweave.cli.export_option import export_option, exported
 from crowdweave.cli.help import CommandWithHelp
 from crowdweave.cli.model_options import fits_model
-from crowdweave.cli.output import likeliest_option, out_option, print_table, refuse_given, write_tables
+from crowdweave.cli.output import likeliest_option, out_option, print_table, write_tables
 from crowdweave.cli.send_option import send_option, send_to
 from crowdweave.cli.terminal import say
 from crowdweave.core.errors import CrowdweaveError
@@ -63,8 +63,6 @@ def aggregate(
         raise CrowdweaveError("--anonymise is for the report, which needs a folder. Give one with -o.")
     if export and out is None:
         raise CrowdweaveError("--export writes files, and needs a folder. Give one with -o.")
-    if cluster_output():
-        refuse_given(["likeliest"], "A cluster writes every probability, in a file for each block.")
     explanation = None if explain is None else result.explain(explain)
     deliver(result, out, error_rate, anonymise, export, likeliest)
     if explanation is not None:
@@ -93,9 +91,7 @@ def deliver(
     from crowdweave.report.page import html_of
     from crowdweave.writers.cuts import cut_to_size
 
-    output = cluster_output()
-    files = {} if output else _main_tables(result, likeliest)
-    files |= exported(result._sheets(), export) if export else {}
+    files: dict[str, Any] = dict(exported(result._sheets(), export)) if export else {}
     for name, table in result.details.items():
         files[f"details/{name}"], note = cut_to_size(name, table, len(job.labels))
         if note:
@@ -103,20 +99,22 @@ def deliver(
     if job.aliases is not None:
         files["aliases"] = job.aliases.to_frame().with_columns(worker=job.labels.workers).sort("alias")
     files["report.html"] = html_of(job)
-    if output:
+    if output := cluster_output():
         output.add(files)
         say(f"Wrote the tables, {', '.join(files)} to {place_of(folder)}")
+        report: object = place_of(folder) / "report.html"
     else:
-        write_tables(files, folder)
+        write_tables(_main_tables(result, likeliest) | files, folder)
+        report = folder / "report.html"
     alone = " Forward it alone: the tables name workers." if anonymise else ""
-    say(f"Open {(place_of(folder) if output else folder) / 'report.html'} in a browser.{alone}")
+    say(f"Open {report} in a browser.{alone}")
 
 
 def _main_tables(result: "cw.Result", likeliest: bool) -> dict[str, Any]:
     """A cluster has written these already."""
     from crowdweave.core.kind import Marked, Structured
 
-    tasks = result._found.labels.tasks
+    tasks = result._outcome.labels.tasks
     files = {"answers": result.answers, "dataset": result.dataset}
     files["probabilities"] = _probabilities(result, likeliest)
     files |= {"workers": result.workers, "tasks": result.tasks}

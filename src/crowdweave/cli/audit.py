@@ -99,7 +99,7 @@ def tolerances_in(values: Sequence[str], result: "cw.Result") -> dict[str, float
     """A bare value is for every task that needs one."""
     if len(values) == 1 and "=" not in values[0]:
         return _distance(values[0])
-    kinds = {str(task.name): task.kind for task in result._found.labels.tasks}
+    kinds = {str(task.name): task.kind for task in result._outcome.labels.tasks}
     return {
         name: _distance(text)
         for name, text in by_task("--tolerance", values, list(kinds)).items()

@@ -38,7 +38,8 @@ def may_write_from_cluster(command: Command) -> Command:
 
         meta = click.get_current_context().meta
         format: Any = meta["crowdweave.to"] if flags_given(["to"]) else "parquet"
-        meta[_OUTPUT] = Output(options["out"], format, meta["crowdweave.raw"], ["details/", "report.html"])
+        later = ["details/", "report.html"]
+        meta[_OUTPUT] = Output(options["out"], format, meta["crowdweave.raw"], later, options["likeliest"])
         with _connected(scheduler) as client:
             return command(client=client, output=meta[_OUTPUT], **options)
 

@@ -64,7 +64,7 @@ def plan(
         refuse_given(["send"], "A plan on a leaderboard names candidates, and has no items to send.")
         others = {"target_error": target_error, "max_labels": max_labels, "expert": expert}
         table, summary, _ = planned_order(
-            result._found, budget, top, **others, disputed=disputed, prices=prices
+            result._outcome, budget, top, **others, disputed=disputed, prices=prices
         )
         say(summary)
         give_table("plan", table, out, {})

@@ -17,8 +17,9 @@ from crowdweave.cluster.totals import total_of
 from crowdweave.core.excerpts import in_order, with_items_of, without_labels
 from crowdweave.core.fit import Estimates, HeldOut, TaskFit
 from crowdweave.core.labels import Labels, Task, Total, with_tasks
+from crowdweave.core.questions import Question, Structure
 from crowdweave.core.values import places
-from crowdweave.core.votes import Question, Structure, Votes
+from crowdweave.core.votes import Votes
 from crowdweave.engine.run import Run
 from crowdweave.engine.shards import concatenated
 from crowdweave.models.base import Model
@@ -58,6 +59,9 @@ class DaskBlocks(Blocks):
     def with_every_item(self, task: Task) -> Task:
         return with_items_of(task, in_order(self.total(task)(_bare))[0])
 
+    def with_every_label(self, task: Task) -> Task:
+        return in_order(self.total(task)(_whole))[0]
+
     def fit(self, labels: Labels, model: Model, run: Run) -> Outcome:
         """Fit outlines in place of the skeleton's questions. The answers stay beside their blocks."""
         asked, remote = ask(labels), outlines(self.cluster, self.futures, labels)
@@ -87,6 +91,10 @@ def _with_gold_placed(task: Task, fit: TaskFit[Any], total: Total) -> TaskFit[An
 
 def _bare(task: Task, _: Any) -> list[Task]:
     return [without_labels(task)]
+
+
+def _whole(task: Task, _: Any) -> list[Task]:
+    return [task]
 
 
 def _scored_ids(task: Task, _: Any) -> list[pl.Series]:

@@ -11,7 +11,8 @@ from crowdweave.cluster.remote import Cluster, Future
 from crowdweave.cluster.remote_shards import Held, RemoteShards
 from crowdweave.cluster.skeleton import Block
 from crowdweave.core.labels import Labels
-from crowdweave.core.votes import Pairs, Question, Structure, Votes
+from crowdweave.core.questions import Question, Structure
+from crowdweave.core.votes import Pairs, Votes
 from crowdweave.engine.shards import Outline, cut
 from crowdweave.numerics.arrays import Floats, Ints
 from crowdweave.pipeline.questions import ask

@@ -2,12 +2,13 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
 
 from crowdweave.cluster.blocks import DaskBlocks
-from crowdweave.cluster.by_item import common_to_blocks, on_block, part_of, schema_of
+from crowdweave.cluster.by_item import Build, common_to_blocks, on_block, part_of, schema_of
 from crowdweave.cluster.destination import Draft, destination
 from crowdweave.cluster.kept import FOLDER, Store, Ticket, put_away, ticket_for
 from crowdweave.cluster.places import Place
@@ -17,7 +18,7 @@ from crowdweave.pipeline import tables
 from crowdweave.pipeline.outcome import Outcome
 from crowdweave.writers.files import Content, Format, write_table
 
-_BY_ITEM = {
+_BY_ITEM: dict[str, Build] = {
     "answers": tables.answers,
     "dataset": tables.dataset,
     "probabilities": tables.probabilities,
@@ -33,6 +34,8 @@ class Output(NamedTuple):
     raw: bool = False
     later: Sequence[str] = ()
     """What the caller will add, and so must not be there yet either."""
+    likeliest: bool = False
+    """Whether the probabilities are cut to each item's likeliest classes."""
 
     @property
     def names(self) -> list[str]:
@@ -82,7 +85,8 @@ def _write_block(
     number, block = inputs
     ticket, data = ticket_for(block, number)
     (draft.aside / ticket.name).write(data)
+    builds = _BY_ITEM | {"probabilities": partial(tables.probabilities, is_cut=output.likeliest)}
     for name, schema in schemas.items():
-        table = on_block(block, common, part_of, schema, _BY_ITEM[name])
+        table = on_block(block, common, part_of, schema, builds[name])
         output.write(table, draft.aside / name, f"part-{number:05}")
     return ticket

@@ -15,11 +15,12 @@ import polars as pl
 from crowdweave.core.errors import CrowdweaveError
 from crowdweave.core.fit import TaskFit
 from crowdweave.core.marks import Coordinates
+from crowdweave.core.questions import Question
 from crowdweave.core.record import Records
 from crowdweave.core.spelling import Spelling, merge_notes
 from crowdweave.core.total import Total
 from crowdweave.core.values import as_text
-from crowdweave.core.votes import Question, Votes
+from crowdweave.core.votes import Votes
 from crowdweave.numerics.arrays import Bools, Floats, Ints
 
 if TYPE_CHECKING:

@@ -11,12 +11,13 @@ import polars as pl
 from crowdweave.core.errors import counted, listed, unknown
 from crowdweave.core.fit import FromFeatures
 from crowdweave.core.kind import Kind, Scaled, SingleChoice
+from crowdweave.core.questions import Question, Reputation
 from crowdweave.core.receipt import Receipt, noting
 from crowdweave.core.spelling import Spelling
 from crowdweave.core.total import Total as Total
 from crowdweave.core.total import at_hand as at_hand
 from crowdweave.core.values import as_numbers, as_ratings, label_keys, pick, places, text_of
-from crowdweave.core.votes import NO_GOLD, Layout, Question, Ratings, Reputation, Votes
+from crowdweave.core.votes import NO_GOLD, Layout, Ratings, Votes
 from crowdweave.numerics.arrays import Bools, Floats, Ints, offsets_of
 
 DEFAULT_TASK = "label"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from crowdweave.core.votes import Question
+from crowdweave.core.questions import Question
 from crowdweave.numerics.arrays import Floats, Ints
 
 

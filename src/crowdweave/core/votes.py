@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
@@ -345,55 +345,6 @@ class Votes(Layout):
             n_task_labels=max(self.n_labels, self.n_task_labels),
             item_tasks=self.item_tasks.of(items),
         )
-
-
-class Reputation(NamedTuple):
-    """What each of a task's workers has shown in other tasks, now or in a history."""
-
-    errors: Floats
-    """The factor on the crowd's usual odds of an error. It is 1 for a stranger."""
-    firmness: Floats
-    """The factor on the weight of that prior. It is 1 for a stranger, and never less."""
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Structure(Layout):
-    """Labels that have parts. Each sort is defined beside the one model that takes it."""
-
-    holds: ClassVar[str]
-    has_gold: Bools
-    reputation: Reputation | None = None
-    past: Floats | None = None
-    """By worker: the sum of a history's `EvidenceRecord` rows for this type of question."""
-    whole: ClassVar[tuple[str, ...]] = ()
-    """Its own fields that are neither by label nor by item, and so stay in an outline."""
-
-    @property
-    def effort(self) -> Ints:
-        """Like `offsets`, for the work of a fit. A label that is a class counts 1."""
-        return self.offsets
-
-    def between(self, first: int, last: int) -> Self:
-        """Give the items from `first` up to `last`. A subclass adds its own fields."""
-        labels, offsets = self.labels_between(first, last), self.offsets[first : last + 1]
-        worker, has_gold = self.worker[labels], self.has_gold[first:last]
-        return replace(self, offsets=offsets - offsets[0], worker=worker, has_gold=has_gold)
-
-    def with_past(self, past: Floats) -> Self:
-        return replace(self, past=past)
-
-    def labels_between(self, first: int, last: int) -> slice:
-        return slice(self.offsets[first], self.offsets[last])
-
-    def blank(self) -> Any:
-        """Give the model's answers for these items, none of which has a label."""
-        raise NotImplementedError
-
-
-Plain = Votes | Ratings
-"""A question whose labels are single values. It can be cut into shards, and can teach a classifier."""
-Question = Plain | Structure
-"""What a model is asked: a task, or one part of it."""
 
 
 def crowd_size(tasks: Sequence[Layout]) -> int:

@@ -2,7 +2,7 @@
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Generic, Self, TypeVar, cast
@@ -10,7 +10,8 @@ from typing import Any, Generic, Self, TypeVar, cast
 import numpy as np
 
 from crowdweave.core.fit import Estimates
-from crowdweave.core.votes import Ratings, Structure, Votes
+from crowdweave.core.questions import Structure
+from crowdweave.core.votes import Ratings, Votes
 from crowdweave.engine.run import Run
 from crowdweave.engine.threads import in_order
 from crowdweave.numerics.arrays import Ints, offsets_of
@@ -36,6 +37,13 @@ class ByTask(dict[int, Statistics]):
 
     def __add__(self, other: "ByTask[Statistics]") -> "ByTask[Statistics]":
         return ByTask(self | other | {task: added(self[task], other[task]) for task in other if task in self})
+
+
+class Several(list[Any]):
+    """The statistics of several calls, which add call by call."""
+
+    def __add__(self, other: list[Any]) -> "Several":
+        return Several(map(added, self, other))
 
 
 def added(one: Statistics, other: Any, sign: int = 1) -> Statistics:
@@ -71,7 +79,7 @@ class Shards(Generic[Shard]):
         """Give the `total` of each call, from one pass, which on a cluster is one trip."""
         if len(calls) == 1:
             return [self.total(*calls[0])]
-        return list(self.total(_call_each, calls).values())
+        return self.total(_call_each, calls)
 
     def gather(self, function: Callable[..., Answers], *arguments: Any) -> Answers:
         """One row an item, in the items' order. A cluster keeps the rows, which only `beside` can read."""
@@ -95,8 +103,8 @@ class Shards(Generic[Shard]):
         return [replace(self, parts=self.parts[first:last]) for first, last in pairwise(ends)]
 
 
-def _call_each(shard: Any, calls: Sequence[Call]) -> ByTask[Any]:
-    return ByTask(enumerate(function(shard, *arguments) for function, *arguments in calls))
+def _call_each(shard: Any, calls: Iterable[Call]) -> Several:
+    return Several(function(shard, *arguments) for function, *arguments in calls)
 
 
 def concatenated(parts: Sequence[Answers]) -> Answers:

@@ -10,7 +10,7 @@ from crowdweave.core.watching import step
 from crowdweave.engine.run import Run
 from crowdweave.learn.examples import Examples
 from crowdweave.learn.linear import Linear
-from crowdweave.learn.methods import METHODS, TARGETS, Method, Penalties
+from crowdweave.learn.methods import METHODS, Method, Penalties
 from crowdweave.learn.sharpening import fit_sharpening
 from crowdweave.learn.tuning import FEWEST_ITEMS, Folds, blend, first_guess, tune
 
@@ -76,8 +76,7 @@ def _start(method: Method, guess: Penalties, settings: Settings) -> tuple[Penalt
 
 def _fit_blend(examples: Examples, settings: Settings, run: Run) -> Trained:
     """The soft answers' penalty is tuned, and sets the others'. A sum of linear models is a linear model."""
-    usable = METHODS if examples.knows_workers else TARGETS
-    names = [name for name in usable if name != "latent-class" or not isinstance(examples.labels, Ratings)]
+    names = [name for name in METHODS if name != "latent-class" or not isinstance(examples.labels, Ratings)]
     first, *others = methods = [Method(name, settings.solver, run.seed) for name in names]
     folds = Folds(examples, run)
     best, scores = tune(folds, first, *_start(first, first_guess(first, examples), settings))

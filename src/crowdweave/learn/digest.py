@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdweave.core.votes import Plain, Votes
+from crowdweave.core.questions import Plain
+from crowdweave.core.votes import Votes
 from crowdweave.models.ratings import means, medians
 from crowdweave.numerics.arrays import Floats, Ints
 

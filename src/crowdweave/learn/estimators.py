@@ -270,7 +270,7 @@ def teach(
 ) -> None:
     """Fit to labels that are already coded and aggregated. Items without labels or gold teach nothing."""
     _match_lengths(features.shape[0], crowd)
-    known = np.flatnonzero((crowd.per_item > 0) | crowd.labels.has_gold)
+    known = np.flatnonzero((crowd.labels.per_item > 0) | crowd.labels.has_gold)
     if crowd.classes is not None and len(crowd.classes) < 2:
         raise CrowdweaveError(
             "The labels hold one class only, and a classifier needs two. Collect more labels."
@@ -281,7 +281,7 @@ def teach(
     with step("Preparing the features"):
         encoder, guesses = fit_encoder(features, estimator.standardize, estimator.embedding)
         crowd = crowd.on(known)
-        examples = Examples(encoder.encode(features), crowd.labels, crowd.answers, crowd.digest)
+        examples = Examples(encoder.encode(features), crowd.labels, crowd.answers)
     model: Linear | WrappedBase
     if estimator.base is None:
         settings = Settings(*(getattr(estimator, name) for name in Settings._fields))

@@ -35,11 +35,6 @@ class Examples:
         return self.labels.n_labels or int(self.digest.per_item.sum())
 
     @property
-    def knows_workers(self) -> bool:
-        """Whether it has the labels themselves."""
-        return self.labels.n_labels == self.n_labels
-
-    @property
     def n_items(self) -> int:
         return self.labels.n_items
 

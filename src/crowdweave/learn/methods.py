@@ -65,9 +65,7 @@ TARGETS: dict[str, Callable[[Examples, int], Targets]] = {
     "majority": majority,
     "all-in-one": all_in_one,
 }
-BY_WORKER = "personal", "latent-class"
-"""The methods that need every label, with its worker."""
-METHODS = *TARGETS, *BY_WORKER
+METHODS = *TARGETS, "personal", "latent-class"
 
 
 @dataclass(frozen=True)

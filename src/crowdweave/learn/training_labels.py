@@ -12,10 +12,9 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from crowdweave.core.errors import CrowdweaveError
-from crowdweave.core.excerpts import taken
-from crowdweave.core.votes import NO_GOLD, Plain, Ratings, Votes
+from crowdweave.core.questions import Plain
+from crowdweave.core.votes import NO_GOLD, Ratings, Votes
 from crowdweave.engine.run import Run
-from crowdweave.learn.digest import Digest
 from crowdweave.learn.examples import labels_on
 from crowdweave.models.auto import Auto
 from crowdweave.models.dispatch import fit_classes, fit_numbers
@@ -29,17 +28,10 @@ class TrainingLabels(NamedTuple):
     answers: Floats
     workers: NDArray[Any]
     classes: NDArray[Any] | None
-    digest: Digest | None = None
-    """See `Examples.digested`."""
-
-    @property
-    def per_item(self) -> Ints:
-        return (self.digest or self.labels).per_item
 
     def on(self, items: Ints) -> "TrainingLabels":
         """Keep these items, given in rising order."""
-        labels, digest = labels_on(self.labels, items), taken(self.digest, items)
-        return self._replace(labels=labels, answers=self.answers[items], digest=digest)
+        return self._replace(labels=labels_on(self.labels, items), answers=self.answers[items])
 
 
 def training_labels_of(y: Any, as_classes: bool, run: Run) -> TrainingLabels:

@@ -9,7 +9,8 @@ from typing import Any, ClassVar, Literal, NamedTuple, get_args, get_origin, get
 
 from crowdweave.core.errors import CrowdweaveError, listed
 from crowdweave.core.fit import Estimates, Fit, TaskFit
-from crowdweave.core.votes import Question, Ratings, Structure, Votes
+from crowdweave.core.questions import Question, Structure
+from crowdweave.core.votes import Ratings, Votes
 from crowdweave.engine.run import Run
 from crowdweave.numerics.arrays import Floats
 

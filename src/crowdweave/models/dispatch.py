@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from crowdweave.core.fit import Estimates, Fit, TaskFit
-from crowdweave.core.votes import Question, Ratings, Structure, Votes, crowd_size
+from crowdweave.core.questions import Question, Structure
+from crowdweave.core.votes import Ratings, Votes, crowd_size
 from crowdweave.engine.run import Run
 from crowdweave.engine.shards import beside, uncut
 from crowdweave.models.auto import SPECIALISTS

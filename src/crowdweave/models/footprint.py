@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from crowdweave.core import memory
 from crowdweave.core.errors import counted
-from crowdweave.core.votes import Question, Votes
+from crowdweave.core.questions import Question
+from crowdweave.core.votes import Votes
 from crowdweave.engine.shards import SHARD_LABELS, Outline
 from crowdweave.models.base import Model
 

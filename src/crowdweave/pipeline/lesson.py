@@ -1,7 +1,7 @@
 """What an estimator is taught: one question's labels and answers, on the items that have features."""
 
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,13 +11,11 @@ from crowdweave.core.errors import CrowdweaveError, counted, listed, unknown, wa
 from crowdweave.core.kind import needs
 from crowdweave.core.labels import Labels, Task, Total, place_of
 from crowdweave.core.values import MISSING, as_text, pick
-from crowdweave.core.votes import Plain, Ratings, Votes
+from crowdweave.core.votes import Ratings, Votes
 from crowdweave.engine.run import Run
-from crowdweave.learn.digest import Digest, digest_of
 from crowdweave.learn.estimators import CrowdClassifier, CrowdEstimator, CrowdRegressor, checked_run, teach
 from crowdweave.learn.inputs import TEXT_COLUMN, Features
 from crowdweave.learn.learnable import Learnable
-from crowdweave.learn.methods import BY_WORKER, TARGETS
 from crowdweave.learn.training_labels import TrainingLabels
 from crowdweave.numerics.arrays import Floats, shares
 from crowdweave.pipeline.outcome import Outcome
@@ -40,41 +38,26 @@ def trained(
         raise CrowdweaveError(f"The labels hold the tasks {listed(names)}. Choose one with task= (--learn).")
     task, fit = outcome.fitted[0 if task_name is None else place_of(outcome.labels, task_name)]
     needs(task, Learnable, "train")
-    limits = [] if outcome.blocks.is_at_hand else _limits_of_a_cluster(settings)
     with outcome.opened() as live:
-        total, task = live.blocks.total(task, fit.answers), live.blocks.with_every_item(task)
+        total, task = live.blocks.total(task, fit.answers), live.blocks.with_every_label(task)
         taught = _labels_of(outcome.labels, task, total, tag)
     estimator = (CrowdRegressor if taught.classes is None else CrowdClassifier)(**settings)
     checked_run(estimator)
 
     found = features_for(task, _own_texts(task) if features is None else features)
-    row, is_known = found.row_of(task), (taught.per_item > 0) | task.is_fixed
+    row, is_known = found.row_of(task), (taught.labels.per_item > 0) | task.is_fixed
     items = np.flatnonzero(is_known & (row != MISSING))
-    if not taught.per_item[items].any():
+    if not taught.labels.per_item[items].any():
         raise no_match(task, found)
     notes = alarms([task], [fit], "What is learned from it may be wrong as well.")
     if notes and not is_warned:
         warn(notes[0], depth=2)
-    warn(*(f"On a cluster, {own}." for own in limits), depth=2)
-    notes += [*limits, *found.notes]
+    notes += found.notes
     if len(bare := task.items.filter(is_known & (row == MISSING))):
         notes.append(f"{counted(len(bare), 'item')} left out for want of features: {listed(bare)}")
         warn(f"{notes[-1]}.", depth=2)
     teach(estimator, found.rows[row[items]], taught.on(items), run, *notes)
     return estimator
-
-
-def _limits_of_a_cluster(settings: Mapping[str, Any]) -> list[str]:
-    """Refuse a method that needs every label in one process, and say what the blend must do without."""
-    model = "personal" if settings.get("worker_penalty") is not None else settings["model"]
-    if model in BY_WORKER:
-        raise CrowdweaveError(
-            f"The model {model!r} needs every label in one process, and this result is a cluster's. Choose "
-            f"from {listed(['auto', *TARGETS])}, with no worker_penalty=, or train on one machine on a "
-            "sample of the items."
-        )
-    is_blend = model == "auto" and settings.get("base") is None
-    return [f"the model 'auto' does without {listed(BY_WORKER)}, which need every label"] * is_blend
 
 
 def _labels_of(labels: Labels, task: Task, total: Total, tag: str | None) -> TrainingLabels:
@@ -88,25 +71,20 @@ def _labels_of(labels: Labels, task: Task, total: Total, tag: str | None) -> Tra
                 f"Task {task.name!r} holds no tags. Leave out tag= (--tag), or say kind='tags'."
             )
         raise unknown("tag", tag, tags)
-    asked, (answers, digest) = task.questions[place := tags.index(tag)], column(total, _by_item, place)
+    asked, answers = task.questions[place := tags.index(tag)], column(total, _targets, place)
     workers = _as_given(pick(labels.workers, task.layout.members), labels, "worker")
     if isinstance(asked, Ratings):
-        return TrainingLabels(asked, answers, workers, None, digest)
+        return TrainingLabels(asked, answers, workers, None)
     assert isinstance(asked, Votes)
-    if len(labels.tasks) == 1 and not total(_n_checked):
+    if len(labels.tasks) == 1 and not task.layout.checked(task.has_gold).any():
         # Nothing measures the workers, so any doubt in the answers is assumed, and is not worth learning.
-        answers = np.where(answers.max(axis=1, keepdims=True) == 1, answers, shares(digest.table))
+        answers = np.where(answers.max(axis=1, keepdims=True) == 1, answers, shares(asked.tally()))
     classes = _as_given(task.classes, labels, "label") if tag is None else np.array([False, True])
-    return TrainingLabels(asked, answers, workers, classes, digest)
+    return TrainingLabels(asked, answers, workers, classes)
 
 
-def _by_item(task: Task, answers: Any, place: int) -> tuple[Floats, Digest]:
-    targets = needs(task, Learnable, "train").targets(task, answers)
-    return targets[place], digest_of(cast(Plain, task.questions[place]))
-
-
-def _n_checked(task: Task, _: Any) -> int:
-    return int(task.layout.checked(task.has_gold).sum())
+def _targets(task: Task, answers: Any, place: int) -> Floats:
+    return needs(task, Learnable, "train").targets(task, answers)[place]
 
 
 def _as_given(values: pl.Series, labels: Labels, role: str) -> NDArray[Any]:

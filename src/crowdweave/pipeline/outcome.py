@@ -44,6 +44,10 @@ class Blocks:
         """Give the task with each item's id, gold and inputs. A cluster's labels stay where they are."""
         return task
 
+    def with_every_label(self, task: Task) -> Task:
+        """Give the whole task in this process."""
+        return task
+
     def fit(self, labels: Labels, model: Model, run: Run) -> "Outcome":
         fits, details = fit_questions(asked := ask(labels), model, run)
         return Outcome(labels, model, joined(labels, asked, fits), details, run)

@@ -11,7 +11,7 @@ import numpy as np
 from crowdweave.core.errors import CrowdweaveError, listed
 from crowdweave.core.fit import Columns, TaskFit
 from crowdweave.core.labels import Labels, Task
-from crowdweave.core.votes import Question, Structure
+from crowdweave.core.questions import Question, Structure
 from crowdweave.engine.run import Run
 from crowdweave.kinds.registry import usual_kind
 from crowdweave.models.base import Model

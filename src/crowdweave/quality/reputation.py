@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from crowdweave.core.questions import Reputation
 from crowdweave.core.record import RatingsRecord, SkillRecord, VotesRecord
-from crowdweave.core.votes import Reputation
 from crowdweave.models.numbers.steps import N_TRAITS, NOISE
 from crowdweave.numerics.arrays import Floats, sum_by
 from crowdweave.numerics.logspace import sigmoid, softmax

@@ -12,8 +12,8 @@ import polars as pl
 from crowdweave.core.fit import Columns, Distrust, Tally, TaskFit
 from crowdweave.core.kind import Decisions, Remembered, Structured
 from crowdweave.core.labels import Task, Total
+from crowdweave.core.questions import Structure
 from crowdweave.core.record import Records
-from crowdweave.core.votes import Structure
 from crowdweave.kinds.shared.copies import Heard, with_copies
 from crowdweave.kinds.shared.merged import Merged, outlook_of
 from crowdweave.numerics.arrays import Bools, Floats, Ints

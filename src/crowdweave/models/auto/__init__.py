@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from crowdweave.core.fit import Estimates, Fit
-from crowdweave.core.votes import Question, Ratings, Votes
+from crowdweave.core.questions import Question
+from crowdweave.core.votes import Ratings, Votes
 from crowdweave.engine.run import Run
 from crowdweave.models import boxes, pairs, spans, text
 from crowdweave.models.auto.classes import fit_classes

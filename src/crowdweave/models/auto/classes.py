@@ -12,7 +12,7 @@ from crowdweave.core.record import VotesRecord
 from crowdweave.core.votes import Votes
 from crowdweave.engine.batches import Batch, Seating, batches_of, in_task_order, seated
 from crowdweave.engine.run import Run
-from crowdweave.engine.shards import ByTask, Outline, Shards, on_gold_in, split
+from crowdweave.engine.shards import Outline, Several, Shards, on_gold_in, split
 from crowdweave.models.auto import gold
 from crowdweave.models.auto.borrowing import Borrowed, borrow, nothing_for
 from crowdweave.models.auto.copies import Links, discounted, find_links
@@ -155,14 +155,12 @@ def _survey(own: Prepared, ability: TaskParameters, lends: bool) -> Survey:
     """The counts start the confusion member, and are what a task lends to others."""
     counts = is_affordable(own.batch.tasks[0]) and (lends or not _has_subtypes(own))
     looks = [count_errors, confusion.count] if counts else [count_errors]
-    return Survey(*own.shards.total(_look_at_answers, ability, looks).values())
+    return Survey(*own.shards.total(_look_at_answers, ability, looks))
 
 
-def _look_at_answers(
-    votes: Votes, ability: TaskParameters, looks: Sequence[Callable[..., Any]]
-) -> ByTask[Any]:
+def _look_at_answers(votes: Votes, ability: TaskParameters, looks: Sequence[Callable[..., Any]]) -> Several:
     answers = posterior(votes, ability)
-    return ByTask(enumerate(look(votes, answers) for look in looks))
+    return Several(look(votes, answers) for look in looks)
 
 
 def _record(votes: Votes, counts: Floats) -> VotesRecord:

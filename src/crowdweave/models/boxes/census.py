@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdweave.core.fit import Tally
-from crowdweave.core.votes import Reputation
+from crowdweave.core.questions import Reputation
 from crowdweave.engine.shards import Shards
 from crowdweave.models.boxes.geometry import tally_of
 from crowdweave.models.boxes.question import Boxes

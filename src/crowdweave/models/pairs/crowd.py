@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdweave.core.votes import Reputation
+from crowdweave.core.questions import Reputation
 from crowdweave.models.pairs.standings import ONE_SIDED, RECORD, RELIABLE, TYPES
 from crowdweave.numerics.arrays import Floats
 

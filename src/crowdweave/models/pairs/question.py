@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from crowdweave.core.caching import cached
-from crowdweave.core.votes import Structure
+from crowdweave.core.questions import Structure
 from crowdweave.numerics.arrays import Floats, Ints, offsets_of, runs, sum_by
 
 OUTCOMES = "left", "right", "tie", "both bad"

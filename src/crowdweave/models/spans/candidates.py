@@ -7,7 +7,7 @@ import numpy as np
 
 from crowdweave.core.caching import cached
 from crowdweave.core.errors import CrowdweaveError
-from crowdweave.core.votes import Reputation
+from crowdweave.core.questions import Reputation
 from crowdweave.engine.shards import Shards
 from crowdweave.models.spans.chains import Chains
 from crowdweave.models.spans.flooding import Heard

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from crowdweave.core.votes import Reputation
+from crowdweave.core.questions import Reputation
 from crowdweave.models.spans.candidates import Candidates
 from crowdweave.models.spans.overlaps import likeness
 from crowdweave.numerics.arrays import Floats, Ints, compact, sum_by

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from crowdweave.core.fit import Tally
-from crowdweave.core.votes import Structure
+from crowdweave.core.questions import Structure
 from crowdweave.numerics.arrays import Bools, Floats, Ints, offsets_of
 
 _EFFORT = 4

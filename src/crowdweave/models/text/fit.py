@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crowdweave.core.fit import Ending
-from crowdweave.core.votes import Reputation
+from crowdweave.core.questions import Reputation
 from crowdweave.engine.shards import Shards
 from crowdweave.models.text.ballots import Ballots, ballots_of
 from crowdweave.models.text.comparisons import central, first_slips, peers_of

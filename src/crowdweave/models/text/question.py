@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from crowdweave.core.caching import cached
 from crowdweave.core.fit import Tally
-from crowdweave.core.votes import Structure
+from crowdweave.core.questions import Structure
 from crowdweave.numerics.arrays import Bools, Floats, Ints, offsets_of, runs
 
 Strings = NDArray[np.object_]

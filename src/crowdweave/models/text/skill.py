@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crowdweave.core.votes import Reputation
+from crowdweave.core.questions import Reputation
 from crowdweave.models.text.question import Texts
 from crowdweave.numerics.arrays import Floats
 

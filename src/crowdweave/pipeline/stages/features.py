@@ -12,8 +12,9 @@ from crowdweave.core.excerpts import taken
 from crowdweave.core.fit import FromFeatures, HeldOut, TaskFit
 from crowdweave.core.kind import needs
 from crowdweave.core.labels import Labels, Task, with_tasks
+from crowdweave.core.questions import Plain
 from crowdweave.core.values import MISSING, as_text, places, text_of
-from crowdweave.core.votes import Plain, Votes
+from crowdweave.core.votes import Votes
 from crowdweave.learn.digest import Digest, digest_of
 from crowdweave.learn.encoder import fit_encoder
 from crowdweave.learn.evidence import FeatureRows

@@ -7,9 +7,10 @@ from dataclasses import replace
 
 from crowdweave.core.kind import Structured
 from crowdweave.core.labels import Task, with_tasks
+from crowdweave.core.questions import Structure
 from crowdweave.core.record import SkillRecord
 from crowdweave.core.values import text_of
-from crowdweave.core.votes import Ratings, Structure, Votes
+from crowdweave.core.votes import Ratings, Votes
 from crowdweave.pipeline.job import Stage
 from crowdweave.pipeline.outcome import Outcome
 from crowdweave.quality.assessment import Assessment
