@@ -168,7 +168,8 @@ def test_the_commands_take_the_flags_of_one_machine(cli, on_cluster, folder, tmp
 def test_a_cluster_cuts_the_probabilities_as_one_machine_does(cli, on_cluster, tmp_path):
     folder = scattered(cw.simulate(items=60, classes=15).labels, tmp_path / "labels")
     flags = "aggregate", folder, "--model", "one-coin", "--likeliest", "--to", "csv"
-    assert cli(*flags, "-o", "spread", *on_cluster).exit_code == cli(*flags, "-o", "alone").exit_code == 0
+    for run in cli(*flags, "-o", "spread", *on_cluster), cli(*flags, "-o", "alone"):
+        assert "has only each item's likeliest classes" in run.stderr
     spread, alone = pl.read_csv("spread/probabilities/*.csv"), pl.read_csv("alone/probabilities.csv")
     assert len(alone) <= 60 * 10
     assert_frame_equal(spread.sort("item", "label"), alone.sort("item", "label"), **CLOSE)

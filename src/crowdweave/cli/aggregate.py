@@ -101,6 +101,8 @@ def deliver(
     files["report.html"] = html_of(job)
     if output := cluster_output():
         output.add(files)
+        if likeliest:
+            say("probabilities has only each item's likeliest classes.")
         say(f"Wrote the tables, {', '.join(files)} to {place_of(folder)}")
         report: object = place_of(folder) / "report.html"
     else:
