@@ -108,7 +108,13 @@ class Scripted(Steps):
 
 @pytest.mark.parametrize(
     ("gains", "n_rounds"),
-    [([1.5, 1.2], 6), ([0.5, 2, 9, 3, 2], 9), ([-3, 0.5], 6), ([0.9, -13, 28, 0.5, 0.4], 9)],
+    [
+        ([1.5, 1.2], 6),
+        ([0.5, 2, 9, 3, 2], 9),
+        ([-3, 0.5], 6),
+        ([0.9, -13, 28, 0.5, 0.4], 9),
+        ([1.9, -1.5, 28, 0.5, 0.4], 9),
+    ],
 )
 def test_a_fit_goes_on_while_its_gains_pick_up_after_a_dip(gains, n_rounds):
     steps, stopping = Scripted([0, 90, 60, 30, *gains, 0, 0]), Stopping("It", 20, 1, 1, has_momentum=True)

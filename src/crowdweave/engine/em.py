@@ -128,13 +128,13 @@ class Rounds(Generic[Shard, Parameters]):
     def _has_settled(self, gain: Any) -> Any:
         """A round that ran ahead may gain nothing by overshooting, so the next must gain nothing too.
 
-        If the next gains more, the fit is picking up again after a bend, and goes on. If it loses much, the
-        fit has overshot, and must come back.
+        If the next gains more, the fit is picking up again after a bend, and goes on. If it loses more than
+        a plain round may, the fit has overshot, and must come back.
         """
         stride, was_calm, last_gain = self._momentum.stride, self._was_calm, self._gain
         least = self.stopping.tol * self.stopping.n_labels
         self._was_calm, self._gain = (stride > 1) & (gain < stride * least), gain
-        stays_calm = abs(gain) < np.clip(last_gain, least, stride * least)
+        stays_calm = (-least < gain) & (gain < np.clip(last_gain, least, stride * least))
         return np.where(was_calm, stays_calm, (stride == 1) & (abs(gain) < least))
 
 
